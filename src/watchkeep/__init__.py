@@ -1,0 +1,1 @@
+"""Watchkeep runs a team of coding agents on a git repository while nobody is watching."""

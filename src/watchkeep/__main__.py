@@ -1,0 +1,3 @@
+from watchkeep.cli.main import main
+
+main()

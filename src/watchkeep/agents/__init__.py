@@ -1,0 +1,1 @@
+"""Drivers that speak to an agent's process: over ACP, or as a plain command."""

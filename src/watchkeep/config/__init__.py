@@ -1,0 +1,1 @@
+"""Settings files and the layout of the home."""

@@ -1,0 +1,1 @@
+"""Workspaces, saved work and the landing branch."""

@@ -1,0 +1,1 @@
+"""Frozen records, the transition table and errors. Standard library only."""

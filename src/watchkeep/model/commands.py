@@ -1,0 +1,44 @@
+"""What the supervisor tells a runner. A command that comes too late for its run is ignored."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """Start the agent. The answer to `Prepared`, so that the Stop gate is read just before the spawn."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolsListed:
+    """The agent has fetched the list of verbs, which is the only sure sign that it can call them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """Begin a turn, or queue one behind the running turn. A command agent takes one prompt only."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class CancelTurn:
+    """Cancel the running turn and keep the session."""
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    """A person's answer to `PermissionAsked`."""
+
+    request: int
+    allow: bool
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """Climb the stop ladder, save the work and report `Ended`. Valid at any moment."""
+
+    # Seconds for a turn or a command to end by itself first. A later `End` with less cuts the wait short.
+    linger: float = 0.0
+
+
+Command = Launch | ToolsListed | Prompt | CancelTurn | Permit | End

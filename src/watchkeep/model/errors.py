@@ -1,0 +1,52 @@
+"""The one error that users and agents see, and what each code means over HTTP and in a shell."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    UNAUTHENTICATED = "unauthenticated"
+    FORBIDDEN = "forbidden"
+    NOT_FOUND = "not_found"
+    INVALID_STATE = "invalid_state"
+    RUN_ENDED = "run_ended"
+    TOO_LARGE = "too_large"
+    INVALID_INPUT = "invalid_input"
+    UNAVAILABLE = "unavailable"
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    http_status: int
+    exit_code: int
+    retryable: bool = False
+
+
+MEANINGS = {
+    Code.UNAUTHENTICATED: Meaning(401, 2),
+    Code.FORBIDDEN: Meaning(403, 2),
+    Code.NOT_FOUND: Meaning(404, 2),
+    Code.INVALID_STATE: Meaning(409, 2),
+    Code.RUN_ENDED: Meaning(409, 1),
+    Code.TOO_LARGE: Meaning(413, 2),
+    Code.INVALID_INPUT: Meaning(422, 2),
+    Code.UNAVAILABLE: Meaning(503, 1, retryable=True),
+}
+
+
+class WatchkeepError(Exception):
+    """A refusal or a failure, with its cause and what to do about it."""
+
+    def __init__(self, code: Code, message: str, remedy: str, missing: tuple[str, ...] = ()) -> None:
+        super().__init__(code, message, remedy, missing)
+        self.code = code
+        self.message = message
+        self.remedy = remedy
+        self.missing = missing
+
+    @property
+    def meaning(self) -> Meaning:
+        return MEANINGS[self.code]
+
+    def __str__(self) -> str:
+        return self.message

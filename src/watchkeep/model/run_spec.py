@@ -1,0 +1,60 @@
+"""Everything that a runner needs to know about a run. Plain data, so that it can travel to another machine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+
+class Protocol(StrEnum):
+    ACP = "acp"
+    COMMAND = "command"
+
+
+class Permissions(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+
+@dataclass(frozen=True, slots=True)
+class AgentSpec:
+    name: str
+    protocol: Protocol
+    command: tuple[str, ...]
+    preset: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    permissions: Permissions = Permissions.ALLOW
+
+
+@dataclass(frozen=True, slots=True)
+class WorkspaceSpec:
+    repository: Path  # the user's checkout
+    folder: Path
+    saved_ref: str
+    tip: str  # the commit that a new workspace starts from
+    merge_tip: bool = False  # bring an existing workspace up to `tip` first
+
+
+@dataclass(frozen=True, slots=True)
+class RunLimits:
+    """In seconds."""
+
+    start: float
+    setup: float
+    grace: float
+    heartbeat: float
+
+
+@dataclass(frozen=True, slots=True)
+class RunSpec:
+    run: int
+    task: int | None
+    agent: AgentSpec
+    workspace: WorkspaceSpec
+    limits: RunLimits
+    url: str  # verbs are at URL/v1/verbs/NAME, and the MCP server at URL/mcp
+    token: str = field(repr=False)
+    setup: str | None = None
+    session: str | None = None  # an earlier ACP session to continue
+    withheld: frozenset[str] = frozenset()  # names of environment variables that the run must not see

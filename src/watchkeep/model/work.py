@@ -1,0 +1,42 @@
+"""Plain facts about processes and commits, shared by the layers that make them and those that store them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    """How a process ended: with a code, by a signal, or with neither known because its keeper was lost."""
+
+    code: int | None = None
+    signal: int | None = None
+
+    def __str__(self) -> str:
+        if self.signal is not None:
+            return f"was ended by signal {self.signal}"
+        return "ended in an unknown way" if self.code is None else f"exited with code {self.code}"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The end of a shell command that ran under a keeper: a setup or a check."""
+
+    exit: Exit
+    output: str  # the end of it, both streams together
+    timed_out: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.exit.code == 0 and not self.timed_out
+
+    def __str__(self) -> str:
+        return "timed out" if self.timed_out else str(self.exit)
+
+
+@dataclass(frozen=True, slots=True)
+class SavedWork:
+    """A workspace's state, as a commit in the user's repository."""
+
+    ref: str
+    commit: str
+    # Names the task's own change. Equal for equal changes, whichever tip they sit on. None: nothing is changed.
+    change: str | None

@@ -1,0 +1,1 @@
+"""A scripted agent and the sample project that it works on."""

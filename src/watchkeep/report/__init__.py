@@ -1,0 +1,1 @@
+"""Read models: the board as people and programs see it."""

@@ -1,0 +1,1 @@
+"""One run on one machine. Takes commands and gives observations; knows no database."""

@@ -1,0 +1,1 @@
+"""The verbs and the operator's commands, over HTTP and MCP."""

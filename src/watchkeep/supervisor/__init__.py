@@ -1,0 +1,1 @@
+"""Loops that observe, decide and act."""
