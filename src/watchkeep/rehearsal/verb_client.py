@@ -1,0 +1,58 @@
+"""The scripted agent's MCP client. Written on the standard library, because the SDK takes a second to import."""
+
+import itertools
+import json
+from http.client import HTTPConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+MCP_VERSION = "2025-06-18"
+
+
+class VerbClient:
+    def __init__(self, server: dict[str, Any]) -> None:
+        """`server` is an entry of ACP's `mcpServers`."""
+        self._url = urlsplit(server["url"])
+        self._headers = {header["name"]: header["value"] for header in server["headers"]}
+        self._headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        self._ids = itertools.count(1)
+
+    def connect(self) -> None:
+        client = {"name": "scripted-agent", "version": "1"}
+        greeting = self._request("initialize", protocolVersion=MCP_VERSION, capabilities={}, clientInfo=client)
+        self._headers["MCP-Protocol-Version"] = greeting["protocolVersion"]
+        self._post({"method": "notifications/initialized"})
+        self._request("tools/list")
+
+    def call(self, verb: str, arguments: dict[str, Any]) -> Any:
+        text = self._request("tools/call", name=verb, arguments=arguments)["content"][0]["text"]
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise ConnectionError(f"{verb} answered: {text}") from None
+
+    def _request(self, method: str, **params: Any) -> Any:
+        request = next(self._ids)
+        messages = self._post({"id": request, "method": method, "params": params})
+        reply = next((message for message in messages if message.get("id") == request), {})
+        if "result" not in reply:
+            raise ConnectionError(f"{method} answered: {reply.get('error', 'nothing')}")
+        return reply["result"]
+
+    def _post(self, message: dict[str, Any]) -> list[Any]:
+        connection = HTTPConnection(self._url.netloc)
+        try:
+            connection.request("POST", self._url.path, json.dumps({"jsonrpc": "2.0"} | message), self._headers)
+            response = connection.getresponse()
+            body = response.read()
+        finally:
+            connection.close()
+        if response.status >= 300:
+            raise ConnectionError(f"HTTP {response.status}: {body.decode(errors='replace')}")
+        if session := response.getheader("Mcp-Session-Id"):
+            self._headers["Mcp-Session-Id"] = session
+        if "text/event-stream" in response.getheader("Content-Type", ""):
+            payloads = [line.removeprefix(b"data:") for line in body.splitlines() if line.startswith(b"data:")]
+        else:
+            payloads = [body]
+        return [json.loads(payload) for payload in payloads if payload.strip()]
