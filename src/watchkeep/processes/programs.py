@@ -1,0 +1,81 @@
+"""Short, trusted programs such as git. They get a deadline and a session of their own, but no keeper."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchkeep.processes.pipes import Pipes
+from watchkeep.processes.shielding import finish_anyway
+
+GRACE = 2.0
+POLL = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Completed:
+    code: int  # negative: ended by that signal
+    stdout: bytes
+    stderr: bytes
+
+
+async def run_program(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, stdin: bytes = b""
+) -> Completed:
+    """Run a program to its end. Raises OSError if it cannot start, and TimeoutError once its group has been ended."""
+    pipes = Pipes()
+    try:
+        # Popen uses vfork. uvloop's own subprocesses fork, at a cost that grows with this process's memory.
+        source, output, errors = pipes.child_ends
+        process = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=source, stdout=output, stderr=errors, start_new_session=True
+        )
+    except BaseException:
+        pipes.close()
+        raise
+    pipes.close_child_ends()
+    exited = wait_in_thread(process)
+    streams = asyncio.gather(pipes.stdout.read(), pipes.stderr.read())
+
+    async def clean_up() -> None:
+        await _end_group(process.pid)
+        await asyncio.wait([exited], timeout=GRACE)
+        pipes.close()
+        await streams
+
+    try:
+        pipes.stdin.write(stdin)
+        pipes.stdin.close()
+        in_time, _ = await asyncio.wait([exited], timeout=timeout)
+    finally:
+        await finish_anyway(clean_up())
+    if not in_time:
+        raise TimeoutError(f"{argv[0]} did not finish within {timeout:g} s")
+    return Completed(exited.result(), *streams.result())
+
+
+def wait_in_thread(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
+    """The thread is the child's own, because in a shared pool slow children would hold up quick ones."""
+    code: Future[int] = Future()
+    code.set_running_or_notify_cancel()
+    threading.Thread(target=lambda: code.set_result(process.wait()), name=f"wait-{process.pid}", daemon=True).start()
+    return asyncio.wrap_future(code)
+
+
+async def _end_group(group: int) -> None:
+    # macOS answers with PermissionError for a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM)  # git removes its lock files on TERM
+        os.killpg(group, signal.SIGCONT)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(GRACE):
+                while True:
+                    await asyncio.sleep(POLL)
+                    os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
