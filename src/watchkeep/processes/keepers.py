@@ -1,0 +1,176 @@
+"""Starts programs under keepers, so that no process outlives its run or the supervisor."""
+
+import asyncio
+import codecs
+import errno
+import os
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from watchkeep.model.sizes import EVIDENCE_BYTES
+from watchkeep.model.work import Outcome
+from watchkeep.processes.forker import Forker, ForkerLost
+from watchkeep.processes.keeping.messages import Order
+from watchkeep.processes.keeping.record import Record
+from watchkeep.processes.lifeline import Lifeline
+from watchkeep.processes.pipes import CHUNK, Pipes
+from watchkeep.processes.recovery import abandoned_records, end_without_keeper, recover_trees
+from watchkeep.processes.shielding import finish_anyway
+from watchkeep.processes.systems.system import choose_system
+from watchkeep.processes.tree import Tree
+
+
+class Keepers:
+    """An async context manager. Leaving it ends every tree that is left."""
+
+    def __init__(self, records: Path, *, portable: bool | None = None) -> None:
+        if portable is None:
+            portable = os.environ.get("WATCHKEEP_PORTABLE") == "1"
+        self._records = records.absolute()
+        self._system = choose_system(portable)
+        self._supervisor = self._system.identify(os.getpid())
+        self._forkers: list[Forker] = []  # only the last is in use
+        self._starts: set[asyncio.Task[Tree]] = set()
+        self._trees: set[Tree] = set()
+        self._closed = False
+
+    async def __aenter__(self) -> Self:
+        self._closed = False
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._closed = True
+        await finish_anyway(self._close())
+
+    async def recover(self) -> int:
+        """Return once no tree of a killed supervisor is left. The result is how many trees were still on record."""
+        if abandoned := abandoned_records(self._records):
+            await asyncio.to_thread(recover_trees, abandoned)
+        return len(abandoned)
+
+    async def start(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        grace: float,
+        heartbeat: float = 5.0,
+        merge_stderr: bool = False,
+    ) -> Tree:
+        """Raises OSError if the program cannot be executed. It is looked up on the PATH in `env`."""
+        if self._closed:
+            raise OSError(errno.ESHUTDOWN, "The supervisor is shutting down")
+        name = secrets.token_hex(8).upper()
+        order = Order(
+            argv=[os.fspath(argument) for argument in argv],
+            cwd=str(cwd.absolute()),
+            env=dict(env),
+            merge_stderr=merge_stderr,
+            grace=grace,
+            heartbeat=heartbeat,
+            marker=f"WATCHKEEP_TREE_{name}",
+            record=str(self._records / f"{name}.tree"),
+        )
+        start = asyncio.create_task(self._start(order))
+        self._starts.add(start)
+        start.add_done_callback(self._starts.discard)
+        try:
+            return await finish_anyway(start)
+        except asyncio.CancelledError:
+            if not start.cancelled() and not start.exception():
+                await start.result().end()
+            raise
+
+    async def run_shell(
+        self,
+        command: str,
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        grace: float,
+        on_output: Callable[[str], None] | None = None,
+    ) -> Outcome:
+        """Run `sh -c COMMAND` with nothing on stdin, and end its whole tree afterwards."""
+        tree = await self.start(["/bin/sh", "-c", "--", command], cwd=cwd, env=env, grace=grace, merge_stderr=True)
+        tree.stdin.close()
+        tail = asyncio.create_task(_follow(tree.stdout, on_output))
+
+        async def clean_up() -> None:
+            await tree.end()
+            await tail
+
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    await tree.exited()
+            timed_out = tree.exit is None
+        finally:
+            await finish_anyway(clean_up())
+        return Outcome(await tree.exited(), tail.result(), timed_out)
+
+    async def _start(self, order: Order) -> Tree:
+        try:
+            return await self._start_from(self._forker(), order)
+        except ForkerLost:
+            return await self._start_from(self._forker(), order)
+
+    def _forker(self) -> Forker:
+        if not self._forkers or not self._forkers[-1].usable:
+            self._forkers.append(Forker(self._system))
+        return self._forkers[-1]
+
+    async def _start_from(self, forker: Forker, order: Order) -> Tree:
+        with ExitStack() as on_failure:
+            pipes = Pipes()
+            on_failure.callback(pipes.close)
+            lifeline = Lifeline()
+            on_failure.callback(lifeline.close)
+            with lifeline.keeper_end:
+                await forker.fork_keeper([lifeline.keeper_end.fileno(), *pipes.child_ends])
+            pipes.close_child_ends()
+            keeper = await lifeline.receive_identity()
+
+            portable = not self._system.has_subreapers
+            record = Record(portable, order.marker, order.grace, self._supervisor, forker.identity, keeper)
+            path = Path(order.record)
+            record.write(path)
+            await lifeline.send(order)
+            try:
+                main = await lifeline.receive_identity()
+            except OSError:
+                # The keeper may have been lost just after it started the program.
+                await asyncio.to_thread(end_without_keeper, path, record)
+                raise
+            on_failure.pop_all()
+        tree = Tree(self._system, main, pipes, lifeline, path, record)
+        self._trees.add(tree)
+        tree.when_ended(self._trees.discard)
+        return tree
+
+    async def _close(self) -> None:
+        if self._starts:
+            await asyncio.wait(self._starts)
+        try:
+            await asyncio.gather(*(tree.end() for tree in self._trees))
+        finally:
+            while self._forkers:
+                await self._forkers.pop().close()
+
+
+async def _follow(output: asyncio.StreamReader, on_output: Callable[[str], None] | None) -> str:
+    """Pass the output on as it comes, and return the end of it."""
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    tail = b""
+    while True:
+        data = await output.read(CHUNK)
+        if text := decoder.decode(data, final=not data):
+            tail = (tail + text.encode())[-EVIDENCE_BYTES:]
+            if on_output:
+                on_output(text)
+        if not data:
+            return tail.decode(errors="ignore")  # the cut may have split a character

@@ -1,0 +1,76 @@
+"""Which processes belong to a tree. Each one is proved to, by its ancestry, its session or the tree's marker."""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from watchkeep.processes.systems.system import Process, System
+
+# Where a listing does not show reuse, a pid in two listings at most this many seconds apart is taken for one process.
+STRANGERS_KEEP = 5.0
+
+
+class Census:
+    """Remembers members and strangers, so that a count reads only the members and the processes that are new."""
+
+    def __init__(
+        self, system: System, *, root: int | None = None, marker: str | None = None, known: Mapping[int, str] = {}
+    ) -> None:
+        """`root` is the caller's own pid, if its descendants and its session are the tree. It is never a member."""
+        self.system = system
+        self.known = dict(known)  # when each member started, by pid
+        self._root = root
+        self._marker = marker
+        self._strangers: set[tuple[int, int]] = set()
+        self._listed = time.monotonic()
+        self._activity: dict[int, int | None] = {}
+
+    def rule_out_everyone(self) -> None:
+        """Call before the tree's first process starts, to save a look at each process that is older."""
+        self._strangers = self.system.listing()
+        self._listed = time.monotonic()
+
+    def has_run(self) -> bool:
+        """Whether a member may have run since the last call. If none has, the tree has not changed."""
+        before, self._activity = self._activity, {pid: self.system.activity(pid) for pid in self.known}
+        return self._activity != before or None in before.values()
+
+    def count(self) -> list[Process]:
+        """The members, zombies included."""
+        listing = self.system.listing()
+        if not self.system.has_subreapers and time.monotonic() - self._listed > STRANGERS_KEEP:
+            self._strangers.clear()
+        self._listed = time.monotonic()
+        self._strangers &= listing
+        pids = {pid for pid, _ in listing - self._strangers} | self.known.keys()
+        seen = {pid: process for pid in sorted(pids) if (process := self._look(pid))}
+
+        members = with_descendants({pid for pid, process in seen.items() if self._is_proved(process)}, seen)
+        # A process whose parent vanished during the count is left undecided, for the next one.
+        strangers = {0, os.getpid(), *(pid for pid, _ in self._strangers)} - members
+        strangers = with_descendants(strangers, {pid: seen[pid] for pid in seen.keys() - members})
+        self._strangers = {entry for entry in listing if entry[0] in strangers}
+        self.known = {pid: seen[pid].started for pid in members}
+        return [seen[pid] for pid in sorted(members)]
+
+    def _look(self, pid: int) -> Process | None:
+        with suppress(PermissionError):
+            return None if pid == os.getpid() else self.system.look(pid)
+        return None
+
+    def _is_proved(self, process: Process) -> bool:
+        if process.parent == self._root or self.known.get(process.pid) == process.started:
+            return True
+        if self._root and self.system.has_subreapers:
+            return False  # ancestry tells all
+        with suppress(ProcessLookupError, PermissionError):
+            if os.getsid(process.pid) == self._root:
+                return True
+        return self._marker is not None and self.system.has_variable(process.pid, self._marker)
+
+
+def with_descendants(pids: set[int], among: Mapping[int, Process]) -> set[int]:
+    while children := {pid for pid in among.keys() - pids if among[pid].parent in pids}:
+        pids = pids | children
+    return pids

@@ -1,0 +1,128 @@
+"""A keeper: it starts one program, reports on it, and ends all that descends from it when the lifeline closes."""
+
+import errno
+import os
+import resource
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from watchkeep.processes.keeping.census import Census
+from watchkeep.processes.keeping.ladder import end_tree, is_empty
+from watchkeep.processes.keeping.messages import Order, Report, decode, encode
+from watchkeep.processes.keeping.record import write_members
+from watchkeep.processes.keeping.wakeups import Wakeups
+from watchkeep.processes.systems.system import Process, System
+
+# Without a subreaper a descendant must be seen while its parent lives, so the tree is counted at least this often.
+PORTABLE_COUNT_INTERVAL = 1.0
+
+
+def keep(system: System, lifeline: socket.socket, streams: list[int]) -> None:
+    """The whole life of a keeper. `streams` are the program's stdin, stdout and stderr."""
+    os.setsid()
+    system.adopt_orphans()
+    wakeups = Wakeups(lifeline)
+    report(lifeline, Report.READY, *system.identify(os.getpid()))
+    values = []
+    with suppress(ConnectionError), lifeline.makefile("rb") as lines:
+        values = decode(lines.readline())
+    if values:
+        Keeper(system, lifeline, wakeups, Order(*values)).run(streams)
+
+
+def report(lifeline: socket.socket, kind: Report, *values: object) -> None:
+    with suppress(OSError):  # the supervisor is gone, and the tree must still be ended
+        lifeline.sendall(encode(kind, *values))
+
+
+class Keeper:
+    def __init__(self, system: System, lifeline: socket.socket, wakeups: Wakeups, order: Order) -> None:
+        self._system = system
+        self._lifeline = lifeline
+        self._wakeups = wakeups
+        self._order = order
+        self._record = Path(order.record)
+        self._census = Census(system, root=os.getpid(), marker=order.marker)
+        self._members: list[Process] = []
+        self._cpu = 0.0
+
+    def run(self, streams: list[int]) -> None:
+        self._census.rule_out_everyone()
+        try:
+            self._main = self._spawn(*streams)
+        except OSError as error:
+            report(self._lifeline, Report.FAILED, error.errno, error.strerror, error.filename)
+            return
+        except (ValueError, IndexError) as error:
+            report(self._lifeline, Report.FAILED, errno.EINVAL, f"Invalid command or environment: {error}")
+            return
+        try:
+            for descriptor in streams:
+                os.close(descriptor)
+            pid, started = self._system.identify(self._main.pid)
+            self._census.known[pid] = started
+            write_members(self._record, self._census.known)
+            report(self._lifeline, Report.STARTED, pid, started)
+            self._watch()
+        finally:
+            signalled = end_tree(self._census, self._order.grace, self._is_over)
+        with suppress(OSError):
+            self._record.unlink()
+        report(self._lifeline, Report.ENDED, signalled)
+
+    def _spawn(self, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self._order.argv,
+            cwd=self._order.cwd,
+            env={**self._order.env, self._order.marker: "1"},
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stdout if self._order.merge_stderr else stderr,
+            process_group=0,  # so that the program's own `kill 0` spares the keeper
+        )
+
+    def _watch(self) -> None:
+        heartbeat = self._order.heartbeat
+        patience = heartbeat if self._system.has_subreapers else PORTABLE_COUNT_INTERVAL
+        next_beat = time.monotonic() + heartbeat
+        while not any(self._wakeups.wait(min(patience, next_beat - time.monotonic()))):
+            self._reap()
+            if time.monotonic() >= next_beat:
+                self._beat()
+                next_beat = time.monotonic() + heartbeat
+            elif not self._system.has_subreapers:
+                self._count()
+
+    def _count(self) -> None:
+        if self._census.has_run():
+            before = self._census.known
+            self._members = self._census.count()
+            if self._census.known != before:
+                write_members(self._record, self._census.known)
+
+    def _beat(self) -> None:
+        self._count()
+        reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
+        self._cpu = max(self._cpu, reaped.ru_utime + reaped.ru_stime + sum(member.cpu for member in self._members))
+        frozen = any(member.frozen for member in self._members if member.pid == self._main.pid)
+        report(self._lifeline, Report.BEAT, frozen, self._cpu)
+
+    def _reap(self) -> bool:
+        """Return whether any child is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if not pid:
+                return True
+            if pid == self._main.pid and self._main.returncode is None:
+                code = self._main.returncode = os.waitstatus_to_exitcode(status)
+                report(self._lifeline, Report.EXITED, *((code, None) if code >= 0 else (None, -code)))
+
+    def _is_over(self) -> bool:
+        # A subreaper without children has no descendants.
+        return not self._reap() and (self._system.has_subreapers or is_empty(self._census))

@@ -1,0 +1,56 @@
+"""The last steps of the stop ladder: CONT and TERM, KILL, confirm."""
+
+import time
+from collections.abc import Callable, Iterator
+from signal import SIGCONT, SIGKILL, SIGTERM
+
+from watchkeep.processes.keeping.census import Census, with_descendants
+from watchkeep.processes.systems.system import Process
+
+# Seconds to go on killing. What outlasts them is stuck in the kernel or belongs to another user, and is given up.
+CONFIRM = 10.0
+
+
+def end_tree(census: Census, grace: float, is_over: Callable[[], bool] | None = None) -> int:
+    """Return how many processes were signalled. `is_over` is for a caller who can tell better than a count can."""
+    is_over = is_over or (lambda: is_empty(census))
+    signalled: set[tuple[int, str]] = set()
+
+    for _ in polls(grace):
+        if is_over():
+            return len(signalled)
+        members = {member.pid: member for member in _living(census)}
+        # A signalled process may start others to help it clean up. They are left alone for as long as it lives.
+        spared = with_descendants(members.keys() & {pid for pid, _ in signalled}, members)
+        for member in members.values():
+            if member.pid not in spared:
+                census.system.send(member.pid, member.started, SIGTERM, SIGCONT)
+                signalled.add((member.pid, member.started))
+
+    for _ in polls(CONFIRM):
+        if is_over():
+            break
+        for member in _living(census):
+            census.system.send(member.pid, member.started, SIGKILL)
+            signalled.add((member.pid, member.started))
+    return len(signalled)
+
+
+def is_empty(census: Census) -> bool:
+    # One count can miss a process that forks and exits while it is taken.
+    return not _living(census) and not _living(census)
+
+
+def polls(seconds: float) -> Iterator[None]:
+    """Yield at once, and then at growing intervals until the time is up."""
+    deadline = time.monotonic() + seconds
+    pause = 0.001
+    yield
+    while (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(pause, left))
+        pause = min(pause * 2, 0.05)
+        yield
+
+
+def _living(census: Census) -> list[Process]:
+    return [member for member in census.count() if not member.zombie]

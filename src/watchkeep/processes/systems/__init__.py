@@ -1,0 +1,1 @@
+"""The one seam between process handling and the operating system."""

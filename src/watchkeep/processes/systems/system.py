@@ -1,0 +1,81 @@
+"""What an operating system must tell about its processes, and the choice of who tells it."""
+
+import os
+import signal
+import sys
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import NamedTuple
+
+Identity = tuple[int, str]  # a pid and when it started
+
+
+class Process(NamedTuple):
+    """One look at one process."""
+
+    pid: int
+    started: str  # opaque; tells this process from any other that has had its pid
+    parent: int
+    frozen: bool
+    zombie: bool
+    cpu: float  # in seconds, with the children that it has reaped
+
+
+class System(ABC):
+    # Whether a process can become the parent of its orphaned descendants, so that none can slip away.
+    has_subreapers: bool
+
+    @abstractmethod
+    def adopt_orphans(self) -> None:
+        """Become a subreaper, where there are any."""
+
+    @abstractmethod
+    def listing(self) -> set[tuple[int, int]]:
+        """Every pid, each with a number that changes when the pid is reused, or with 0 where there is none."""
+
+    @abstractmethod
+    def look(self, pid: int) -> Process | None:
+        """None if there is no such process. Raises PermissionError if the system will not say."""
+
+    @abstractmethod
+    def has_variable(self, pid: int, name: str) -> bool:
+        """Whether the process is known to have been started with this environment variable."""
+
+    @abstractmethod
+    def activity(self, pid: int) -> int | None:
+        """A number that changes whenever the process runs at all. None if there is none to be had."""
+
+    def identify(self, pid: int) -> Identity:
+        """For the caller, or a child of it that is not reaped yet. Any other pid could have changed hands."""
+        with suppress(PermissionError):
+            if process := self.look(pid):
+                return pid, process.started
+        return pid, ""
+
+    def find(self, pid: int, started: str) -> Process | None:
+        """That very process, if it is alive."""
+        process = self.look(pid)
+        return process if process and process.started == started and not process.zombie else None
+
+    def is_alive(self, pid: int, started: str) -> bool:
+        try:
+            return self.find(pid, started) is not None
+        except PermissionError:
+            return False  # the pid has gone to another user
+
+    def send(self, pid: int, started: str, *signals: signal.Signals) -> None:
+        """Signal that very process, and never a later owner of its pid."""
+        with suppress(ProcessLookupError, PermissionError):
+            if self.find(pid, started):
+                for number in signals:
+                    os.kill(pid, number)
+
+
+def choose_system(portable: bool = False) -> System:
+    if sys.platform == "linux" and not portable:
+        from watchkeep.processes.systems.linux import Linux
+
+        return Linux()
+    from watchkeep.processes.systems.portable import Portable
+
+    return Portable()

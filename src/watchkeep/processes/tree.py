@@ -1,0 +1,106 @@
+"""The supervisor's hold on one process tree, through the lifeline to its keeper."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from signal import SIGCONT, SIGKILL
+
+from watchkeep.model.probe import Probe
+from watchkeep.model.work import Exit
+from watchkeep.processes.keeping.messages import Report
+from watchkeep.processes.keeping.record import Record
+from watchkeep.processes.lifeline import Lifeline
+from watchkeep.processes.pipes import Pipes
+from watchkeep.processes.recovery import census_from_record, end_without_keeper, longest_ending
+from watchkeep.processes.shielding import finish_anyway
+from watchkeep.processes.systems.system import Identity, System
+
+THAW_INTERVAL = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Beat:
+    at: float  # when it was received, on time.monotonic()
+    frozen: bool = False  # the main process is stopped
+    cpu: float = 0.0  # seconds used by the whole tree so far
+
+
+class Tree:
+    """A program and all that descends from it. Made by `Keepers.start`."""
+
+    def __init__(
+        self, system: System, main: Identity, pipes: Pipes, lifeline: Lifeline, path: Path, record: Record
+    ) -> None:
+        self.pid = main[0]
+        self.stdin = pipes.stdin
+        self.stdout = pipes.stdout
+        self.stderr = pipes.stderr
+        self.exit: Exit | None = None
+        self.beat = Beat(time.monotonic())
+        self._system = system
+        self._main = main
+        self._pipes = pipes
+        self._lifeline = lifeline
+        self._path = path
+        self._record = record
+        self._exited = asyncio.Event()
+        self._life = asyncio.create_task(self._live(), name=f"tree-{self.pid}")
+
+    async def exited(self) -> Exit:
+        """Wait for the main process alone. Its descendants may live on until `end`."""
+        await self._exited.wait()
+        return self.exit or Exit()
+
+    async def end(self) -> int:
+        """CONT and TERM, up to `grace`, KILL, confirm. Return how many processes were signalled, on every call."""
+        return await finish_anyway(self._end())
+
+    async def probe(self) -> Probe:
+        """Ask the system, not the keeper."""
+        try:
+            main = self._system.find(*self._main)
+            keeper = self._system.find(*self._record.keeper)
+        except OSError:
+            return Probe.UNKNOWN
+        if main is None:
+            return Probe.GONE
+        return Probe.FROZEN if main.frozen or (keeper and keeper.frozen) else Probe.RUNNING
+
+    def thaw(self) -> None:
+        """Send CONT to the keeper and to every process of the tree."""
+        if not self._life.done():
+            for process in census_from_record(self._path, self._record).count():
+                self._system.send(process.pid, process.started, SIGCONT)
+
+    def when_ended(self, callback: Callable[["Tree"], None]) -> None:
+        self._life.add_done_callback(lambda _: callback(self))
+
+    async def _end(self) -> int:
+        self._lifeline.hang_up()
+        deadline = time.monotonic() + longest_ending(self._record.grace)
+        while not self._life.done():
+            self._system.send(*self._record.keeper, SIGCONT if time.monotonic() < deadline else SIGKILL)
+            self._system.send(*self._record.forker, SIGCONT)
+            await asyncio.wait([self._life], timeout=THAW_INTERVAL)
+        return self._life.result()
+
+    async def _live(self) -> int:
+        """Follow the keeper's reports until no process of the tree is left."""
+        try:
+            while report := await self._lifeline.receive():
+                match report:
+                    case [Report.BEAT, frozen, cpu]:
+                        self.beat = Beat(time.monotonic(), frozen, cpu)
+                    case [Report.EXITED, code, signal]:
+                        self.exit = Exit(code, signal)
+                        self._exited.set()
+                    case [Report.ENDED, signalled]:
+                        return int(signalled)
+            return await asyncio.to_thread(end_without_keeper, self._path, self._record)
+        finally:
+            self._lifeline.close()
+            self._pipes.close()
+            self.exit = self.exit or Exit()
+            self._exited.set()
