@@ -1,0 +1,42 @@
+"""The only module that imports the ACP SDK, which is slow to load. See `AcpDriver._connect`.
+
+Messages stay plain JSON. The SDK's models would refuse a stop reason or an option that is newer than they are.
+"""
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from acp import RequestError
+from acp.connection import Connection
+
+from watchkeep.agents.acp.session import Refused
+from watchkeep.agents.acp.transport import Message, PipeTransport
+
+
+class AgentConnection:
+    def __init__(self, transport: PipeTransport, on_permission: Callable[[Any], Awaitable[Message]]) -> None:
+        self._on_permission = on_permission
+        self._connection = Connection(self._handle, transport)
+
+    async def request(self, method: str, **params: Any) -> Message:
+        """Raises `Refused` for an error, and `ConnectionError` once the agent's stdout has closed."""
+        try:
+            result = await self._connection.send_request(method, params)
+        except RequestError as error:
+            data = "" if error.data is None else f": {json.dumps(error.data, ensure_ascii=False)}"
+            raise Refused(f"{error} (code {error.code}{data})") from error
+        return result if isinstance(result, dict) else {}
+
+    async def notify(self, method: str, **params: Any) -> None:
+        await self._connection.send_notification(method, params)
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Message | None:
+        if is_notification:
+            return None
+        if method == "session/request_permission":
+            return await self._on_permission(params)
+        raise RequestError.method_not_found(method)

@@ -1,0 +1,162 @@
+"""The life of an ACP agent: start, handshake, turns, and the polite steps of the stop ladder."""
+
+import asyncio
+import importlib
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+
+from watchkeep.agents.acp.permissions import PermissionRequests
+from watchkeep.agents.acp.session import Refused, Session
+from watchkeep.agents.acp.tool_calls import ToolCalls
+from watchkeep.agents.acp.transport import Inbound, PipeTransport
+from watchkeep.agents.acp.updates import Updates
+from watchkeep.agents.driver import Driver, RunFailed, could_not_start
+from watchkeep.agents.process import AgentProcess, as_text
+from watchkeep.agents.quirks import quirks_of
+from watchkeep.agents.racing import first_of
+from watchkeep.agents.transcript import Transcript
+from watchkeep.model.commands import CancelTurn, Command, Permit, ToolsListed
+from watchkeep.model.observations import Fault, FaultKind, Observation, TurnEnded
+from watchkeep.model.run_spec import RunSpec
+from watchkeep.processes.tree import Tree
+
+
+class AcpDriver(Driver):
+    def __init__(
+        self, spec: RunSpec, process: AgentProcess, transcript: Transcript, observe: Callable[[Observation], None]
+    ) -> None:
+        super().__init__(spec, process, transcript, observe)
+        calls = ToolCalls()
+        self._updates = Updates(transcript, calls)
+        self._permissions = PermissionRequests(spec.agent.permissions, calls, transcript, observe)
+        self._inbound = Inbound(self._updates.receive, partial(transcript.write, voice="stdout"))
+        self._tools_listed = asyncio.Event()
+        self._cancel_wanted = asyncio.Event()
+        self._cleanup = AsyncExitStack()
+        self._tree: Tree | None = None
+        self._session: Session | None = None  # set once it is ready
+        self._turn: asyncio.Task[TurnEnded | None] | None = None
+
+    async def drive(self) -> None:
+        stderr = as_text(partial(self._transcript.write, voice="stderr"))
+        try:
+            tree = await self._process.start(self._spec.agent.command, stdout=self._inbound.consume, stderr=stderr)
+        except OSError as error:
+            raise could_not_start(self._spec.agent, error) from error
+        self._tree = tree
+        # The exit is watched as well as the connection, which a child of the agent can hold open.
+        await first_of(self._process.failure(), tree.exited(), self._hung_up(), self._converse(tree))
+        if not self._session:
+            raise self._not_ready(f"it {tree.exit or 'closed its stdout'}")
+        if not tree.exit:
+            raise RunFailed(FaultKind.TURN, "The agent closed its stdout, but did not exit.")
+
+    def receive(self, command: Command) -> None:
+        match command:
+            case ToolsListed():
+                self._tools_listed.set()
+            case CancelTurn():
+                self._cancel_wanted.set()
+            case Permit(request, allow):
+                self._permissions.permit(request, allow)
+            case _:
+                super().receive(command)
+
+    async def wind_down(self) -> None:
+        self._permissions.cancel_turn()
+        if not (self._tree and self._session):
+            return  # An agent that is still starting has nothing to put away, and may not be listening yet.
+        for step in (partial(self._cancel_turn, self._session), self._session.close, partial(_hang_up, self._tree)):
+            if not self._tree.exit:
+                await self._try_step(step, self._tree)
+
+    async def close(self) -> None:
+        await self._cleanup.aclose()
+        if self._turn:
+            await asyncio.wait([self._turn])  # the closed connection has ended it
+
+    async def _converse(self, tree: Tree) -> None:
+        with suppress(ConnectionError):
+            session = await self._get_ready(tree)
+            while ended := await self._play_turn(session, await self._next_prompt()):
+                self._transcript.end_line()
+                if ended.fault:
+                    self._transcript.note("error", ended.fault.detail)
+                self._observe(ended)
+        await self._hung_up()
+
+    async def _get_ready(self, tree: Tree) -> Session:
+        self._updates.replaying = self._spec.session
+        awaited = "answer"
+        try:
+            async with asyncio.timeout(self._spec.limits.start):
+                session = await self._connect(tree)
+                ready = await session.open()
+                if quirks_of(self._spec.agent).lists_tools_late:
+                    awaited = "fetch the list of verbs"
+                    await self._tools_listed.wait()
+        except TimeoutError:
+            raise self._not_ready(f"it did not {awaited} within limits.start ({self._spec.limits.start:g}s)") from None
+        except Refused as error:
+            raise self._not_ready(str(error)) from error
+        self._session = session
+        self._observe(ready)
+        return session
+
+    async def _connect(self, tree: Tree) -> Session:
+        # The SDK takes half a second and 17 MB. It loads while the first agent starts, and never on the event loop.
+        await asyncio.to_thread(importlib.import_module, "watchkeep.agents.acp.connection")
+        from watchkeep.agents.acp.connection import AgentConnection
+
+        connection = AgentConnection(PipeTransport(self._inbound, tree.stdin), self._permissions.answer)
+        self._cleanup.push_async_callback(connection.close)
+        return Session(connection, self._spec, self._transcript)
+
+    async def _play_turn(self, session: Session, prompt: str) -> TurnEnded | None:
+        self._updates.replaying = None
+        self._permissions.begin_turn()
+        self._cancel_wanted.clear()
+        # A task of its own, so that the stop ladder can still see it end once `drive` is cancelled.
+        turn = self._turn = asyncio.create_task(_prompt(session, prompt))
+        await first_of(asyncio.wait([turn]), self._cancel_wanted.wait())
+        await self._cancel_turn(session)
+        return turn.result()
+
+    async def _cancel_turn(self, session: Session) -> None:
+        if self._turn and not self._turn.done():
+            await session.cancel_turn()
+            self._permissions.cancel_turn()
+            await asyncio.wait([self._turn])
+
+    async def _try_step(self, step: Callable[[], Awaitable[None]], tree: Tree) -> None:
+        """However a step fails, the remedy is the next step."""
+
+        async def attempt() -> None:
+            with suppress(Refused, ConnectionError):
+                await step()
+
+        await first_of(attempt(), tree.exited(), asyncio.sleep(self._spec.limits.grace))
+
+    async def _hung_up(self) -> None:
+        """Return if stdout closes and the exit, which says more, does not follow."""
+        await self._inbound.closed.wait()
+        await asyncio.sleep(self._spec.limits.grace)
+
+    def _not_ready(self, reason: str) -> RunFailed:
+        return RunFailed(FaultKind.START, f"The agent {self._spec.agent.name!r} did not get ready: {reason}.")
+
+
+async def _prompt(session: Session, text: str) -> TurnEnded | None:
+    """None: the agent is gone."""
+    try:
+        return TurnEnded(await session.prompt(text))
+    except Refused as error:
+        return TurnEnded("error", Fault(FaultKind.TURN, str(error)))
+    except ConnectionError:
+        return None
+
+
+async def _hang_up(tree: Tree) -> None:
+    tree.stdin.close()
+    await tree.exited()

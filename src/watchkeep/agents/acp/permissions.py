@@ -1,0 +1,96 @@
+"""Answers every permission request: by the agent's `permissions`, or with a person's word."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+from watchkeep.agents.acp.tool_calls import ToolCall, ToolCalls
+from watchkeep.agents.transcript import Transcript
+from watchkeep.model.observations import Observation, PermissionAsked
+from watchkeep.model.run_spec import Permissions
+
+MOST_WAITING = 100
+UNTITLED = "an unnamed action"
+
+
+class Decision(StrEnum):
+    ALLOWED = "allowed"
+    DENIED = "denied"
+    CANCELLED = "cancelled"
+
+
+# Option ids differ from agent to agent. "Always" comes last, because an agent may store it in the user's settings.
+OPTION_KINDS = {
+    Decision.ALLOWED: ("allow_once", "allow_always"),
+    Decision.DENIED: ("reject_once", "reject_always"),
+    Decision.CANCELLED: (),
+}
+
+
+class PermissionRequests:
+    def __init__(
+        self, setting: Permissions, calls: ToolCalls, transcript: Transcript, observe: Callable[[Observation], None]
+    ) -> None:
+        self._setting = setting
+        self._calls = calls
+        self._transcript = transcript
+        self._observe = observe
+        self._numbers = itertools.count(1)
+        self._waiting: dict[int, asyncio.Future[Decision]] = {}
+        self._cancelled = False
+
+    async def answer(self, params: Any) -> dict[str, Any]:
+        match params:
+            case {"toolCall": dict(fields), "options": list(options)}:
+                call = self._calls.learn(fields)
+            case _:
+                return _outcome(Decision.CANCELLED, [])
+        decision = await self._decide(call)
+        if not call.is_verb:
+            self._transcript.note("permission", f"{decision}: {call.title or UNTITLED}")
+        return _outcome(decision, options)
+
+    def permit(self, request: int, allow: bool) -> None:
+        self._settle(request, Decision.ALLOWED if allow else Decision.DENIED)
+
+    def begin_turn(self) -> None:
+        self._cancelled = False
+
+    def cancel_turn(self) -> None:
+        """A cancelled turn is allowed nothing more, and cannot end until its requests are answered."""
+        self._cancelled = True
+        for request in self._waiting:
+            self._settle(request, Decision.CANCELLED)
+
+    async def _decide(self, call: ToolCall) -> Decision:
+        if self._cancelled:
+            return Decision.CANCELLED
+        if call.is_verb or self._setting is Permissions.ALLOW:
+            return Decision.ALLOWED
+        if self._setting is Permissions.DENY or len(self._waiting) >= MOST_WAITING:
+            return Decision.DENIED
+        return await self._ask_a_person(call.title or UNTITLED)
+
+    async def _ask_a_person(self, title: str) -> Decision:
+        request = next(self._numbers)
+        decision = self._waiting[request] = asyncio.get_running_loop().create_future()
+        try:
+            self._transcript.note("permission", f"asked: {title}")
+            self._observe(PermissionAsked(request, title))
+            return await decision
+        finally:
+            del self._waiting[request]
+
+    def _settle(self, request: int, decision: Decision) -> None:
+        if (waiting := self._waiting.get(request)) and not waiting.done():
+            waiting.set_result(decision)
+
+
+def _outcome(decision: Decision, options: list[Any]) -> dict[str, Any]:
+    for kind in OPTION_KINDS[decision]:
+        for option in options:
+            if isinstance(option, dict) and option.get("kind") == kind:
+                return {"outcome": {"outcome": "selected", "optionId": option.get("optionId")}}
+    return {"outcome": {"outcome": "cancelled"}}

@@ -1,0 +1,111 @@
+"""One ACP session: how it is opened or continued, and the requests that it takes."""
+
+import asyncio
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from watchkeep.agents.acp.tool_calls import MCP_SERVER
+from watchkeep.agents.quirks import quirks_of
+from watchkeep.agents.transcript import Transcript, one_line
+from watchkeep.model.observations import Ready
+from watchkeep.model.run_spec import RunSpec
+
+if TYPE_CHECKING:
+    from watchkeep.agents.acp.connection import AgentConnection
+
+PROTOCOL_VERSION = 1
+REASON_CHARACTERS = 2000
+
+
+class Refused(Exception):
+    """The agent answered a request with an error, or with something that cannot be used."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(one_line(reason, REASON_CHARACTERS))
+
+
+class Session:
+    def __init__(self, connection: "AgentConnection", spec: RunSpec, transcript: Transcript) -> None:
+        self._connection = connection
+        self._spec = spec
+        self._transcript = transcript
+        self._capabilities: Any = None
+        self._id: str | None = None
+
+    async def open(self) -> Ready:
+        await self._initialize()
+        resumed = await self._continue_earlier()
+        if not resumed:
+            await self._begin_new()
+        await self._set_mode()  # a continued session may have forgotten it
+        return Ready(self._id if self._way_to_continue() else None, resumed)
+
+    async def prompt(self, text: str) -> str:
+        """Play one turn, and return its stop reason."""
+        answer = await self._request("session/prompt", prompt=[{"type": "text", "text": text}])
+        return one_line(str(answer.get("stopReason", "unknown")), REASON_CHARACTERS)
+
+    async def cancel_turn(self) -> None:
+        await self._connection.notify("session/cancel", sessionId=self._id)
+
+    async def close(self) -> None:
+        match self._capabilities:
+            case {"sessionCapabilities": {"close": dict()}} if self._id:
+                await self._request("session/close")
+
+    async def _initialize(self) -> None:
+        answer = await self._connection.request(
+            "initialize",
+            protocolVersion=PROTOCOL_VERSION,
+            clientCapabilities={"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False},
+            clientInfo={"name": "watchkeep", "version": version("watchkeep")},
+        )
+        if (spoken := answer.get("protocolVersion")) != PROTOCOL_VERSION:
+            raise Refused(f"it speaks version {spoken} of ACP, and Watchkeep speaks version {PROTOCOL_VERSION}")
+        self._capabilities = answer.get("agentCapabilities")
+
+    async def _continue_earlier(self) -> bool:
+        method = self._way_to_continue()
+        if not self._spec.session or not method:
+            return False
+        try:
+            async with asyncio.timeout(self._spec.limits.start / 2):  # the other half is for a new session
+                await self._connection.request(method, sessionId=self._spec.session, **self._surroundings())
+        except (Refused, TimeoutError) as error:
+            self._transcript.note("session", f"starting a new one, as the last did not open: {str(error) or 'timeout'}")
+            return False
+        self._id = self._spec.session
+        return True
+
+    async def _begin_new(self) -> None:
+        match await self._connection.request("session/new", **self._surroundings()):
+            case {"sessionId": str(session)} if session and session.isprintable():
+                self._id = session
+            case _:
+                raise Refused("it opened a session without a usable id")
+
+    async def _set_mode(self) -> None:
+        quirks = quirks_of(self._spec.agent)
+        try:
+            if quirks.mode_is_config_option:
+                await self._request("session/set_config_option", configId="mode", value=quirks.mode)
+            elif quirks.mode:
+                await self._request("session/set_mode", modeId=quirks.mode)
+        except Refused as error:
+            raise Refused(f"it refused the mode {quirks.mode!r}: {error}") from error
+
+    def _way_to_continue(self) -> str | None:
+        match self._capabilities:
+            case {"sessionCapabilities": {"resume": dict()}}:
+                return "session/resume"
+            case {"loadSession": True}:
+                return "session/load"
+        return None
+
+    def _surroundings(self) -> dict[str, Any]:
+        bearer = {"name": "Authorization", "value": f"Bearer {self._spec.token}"}
+        verbs = {"type": "http", "name": MCP_SERVER, "url": f"{self._spec.url}/mcp", "headers": [bearer]}
+        return {"cwd": str(self._spec.workspace.folder), "mcpServers": [verbs]}
+
+    async def _request(self, method: str, **params: Any) -> dict[str, Any]:
+        return await self._connection.request(method, sessionId=self._id, **params)

@@ -1,0 +1,69 @@
+"""An agent's recent tool calls. Each is described a little at a time, by updates and by permission requests."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from watchkeep.agents.transcript import one_line
+
+MCP_SERVER = "watchkeep"
+VERB_TOOL = re.compile(rf"(mcp__{MCP_SERVER}__|{MCP_SERVER}_)[a-z]+(_[a-z]+)*")
+TITLE_CHARACTERS = 2000
+REMEMBERED = 256
+
+
+@dataclass(slots=True)
+class ToolCall:
+    title: str = ""
+    result: str = ""
+    announced: bool = False
+    finished: bool = False
+    tool: str | None = None  # its name, where the agent's program states it
+    titled_as_verb: bool = True  # in every description so far
+
+    @property
+    def is_verb(self) -> bool:
+        """A title is the last resort, and must hold throughout: the model chooses that of a shell command."""
+        if self.tool is not None:
+            return bool(VERB_TOOL.fullmatch(self.tool))
+        return self.titled_as_verb and bool(self.title)
+
+    def learn(self, fields: dict[str, Any]) -> None:
+        self.tool = _qualified_tool(fields) or self.tool
+        if fields.get("kind") not in (None, "other"):
+            self.titled_as_verb = False
+        if isinstance(title := fields.get("title"), str) and title:
+            self.title = one_line(title, TITLE_CHARACTERS)
+            self.titled_as_verb &= bool(VERB_TOOL.fullmatch(title))
+
+
+class ToolCalls:
+    def __init__(self) -> None:
+        self._calls: dict[int, ToolCall] = {}
+
+    def learn(self, fields: dict[str, Any]) -> ToolCall:
+        """Return the call that `fields` describes, with all that is known of it."""
+        key = hash(str(fields.get("toolCallId")))  # an id can be of any size
+        call = self._calls.get(key)
+        if call is None or call.finished:  # some models use one id again and again
+            call = self._calls[key] = ToolCall()
+        call.learn(fields)
+        if len(self._calls) > REMEMBERED:
+            del self._calls[next(iter(self._calls))]
+        return call
+
+
+def _qualified_tool(fields: dict[str, Any]) -> str | None:
+    match fields:
+        case (
+            {"_meta": {"is_mcp_tool_call": True}, "rawInput": {"server": server, "tool": tool}}  # Codex
+            | {"_meta": {"gemini-cli": {"mcp": {"server_name": server, "tool_name": tool}}}}
+        ):
+            return f"mcp__{server}__{tool}"[:TITLE_CHARACTERS]
+        case (
+            {"_meta": {"toolName": str(name)}}  # Qwen Code
+            | {"_meta": {"claudeCode": {"toolName": str(name)}}}
+            | {"name": str(name)}
+        ):
+            return name[:TITLE_CHARACTERS]
+    return None

@@ -1,0 +1,95 @@
+"""JSON-RPC lines on an agent's pipes. Stands in for the SDK's transport, which has no limits and drops stray text."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any
+
+from watchkeep.agents.driver import RunFailed
+from watchkeep.model.observations import FaultKind
+from watchkeep.model.sizes import AGENT_MESSAGE_BYTES, MEGABYTE
+
+Message = dict[str, Any]
+
+
+class Inbound:
+    """Sorts an agent's stdout into session updates, other messages and plain text.
+
+    Updates are handed over at once and in order. The SDK would start a task for each.
+    """
+
+    def __init__(self, on_update: Callable[[Any], None], on_text: Callable[[str], None]) -> None:
+        self._on_update = on_update
+        self._on_text = on_text
+        self._messages: asyncio.Queue[Message | None] = asyncio.Queue(maxsize=1)
+        self.closed = asyncio.Event()
+
+    async def consume(self, chunks: AsyncIterator[bytes]) -> None:
+        unfinished = bytearray()
+        async for chunk in chunks:
+            rest_of_line, *later_lines = chunk.split(b"\n")
+            unfinished += rest_of_line
+            if len(unfinished) > AGENT_MESSAGE_BYTES:
+                limit = f"{AGENT_MESSAGE_BYTES // MEGABYTE} MB"
+                raise RunFailed(FaultKind.TURN, f"The agent sent a message over the limit of {limit}.")
+            if later_lines:
+                lines = [bytes(unfinished), *later_lines]
+                unfinished = bytearray(lines.pop())
+                await self._sort(lines)
+        if unfinished:
+            await self._sort([bytes(unfinished)])
+        await self._messages.put(None)
+        self.closed.set()
+
+    async def next_message(self) -> Message | None:
+        return await self._messages.get()
+
+    async def _sort(self, lines: Iterable[bytes]) -> None:
+        # Plain lines are passed on together, which keeps a flood of them cheap.
+        for may_be_json, group in itertools.groupby(lines, lambda line: line.lstrip().startswith(b"{")):
+            for line in group if may_be_json else [b"\n".join(group)]:
+                text = line.decode(errors="replace")
+                if not (message := _parse(text)):
+                    self._on_text(text + "\n" if text.strip() else "")
+                elif message.get("method") == "session/update":
+                    self._on_update(message.get("params"))
+                else:
+                    await self._messages.put(message)
+
+
+class PipeTransport:
+    def __init__(self, inbound: Inbound, stdin: asyncio.StreamWriter) -> None:
+        self._inbound = inbound
+        self._stdin = stdin
+
+    async def receive(self) -> Message | None:
+        return await self._inbound.next_message()
+
+    async def send(self, message: Message) -> None:
+        """Never waits, so an agent that has stopped reading cannot hold up the stop ladder.
+
+        What it can no longer receive is dropped: its exit or the run's limits end the wait for an answer.
+        """
+        if self._stdin.is_closing():
+            return
+        if self._stdin.transport.get_write_buffer_size() > AGENT_MESSAGE_BYTES:
+            self._stdin.transport.abort()
+        else:
+            self._stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def close(self) -> None:
+        self._stdin.close()
+
+
+def _parse(line: str) -> Message | None:
+    try:
+        message: Message = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    match message:
+        case {"jsonrpc": "2.0", "error": error} if not isinstance(error, dict):
+            return message | {"error": {"message": str(error)}}  # as it came, it would end the SDK's receive loop
+        case {"jsonrpc": "2.0"}:
+            return message
+    return None

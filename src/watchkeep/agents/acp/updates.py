@@ -1,0 +1,70 @@
+"""Writes session updates into the transcript. An update of an unknown kind or shape is passed over."""
+
+from typing import Any
+
+from watchkeep.agents.acp.tool_calls import ToolCalls
+from watchkeep.agents.transcript import Transcript, one_line
+
+LINE_CHARACTERS = 400
+
+
+class Updates:
+    def __init__(self, transcript: Transcript, calls: ToolCalls) -> None:
+        self._transcript = transcript
+        self._calls = calls
+        # A loaded session replays its history, and some agents go on doing so after they have answered.
+        self.replaying: str | None = None
+
+    def receive(self, params: Any) -> None:
+        match params:
+            case {"sessionId": session, "update": dict(update)} if session != self.replaying:
+                self._show(update)
+
+    def _show(self, update: dict[str, Any]) -> None:
+        match update:
+            case {"sessionUpdate": "agent_message_chunk", "content": content}:
+                self._transcript.write(_text(content))
+            case {"sessionUpdate": "agent_thought_chunk", "content": content}:
+                self._transcript.write(_text(content), "thinking")
+            case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                self._show_tool_call(update)
+            case {"sessionUpdate": "plan", "entries": list(entries)}:
+                steps = (f"{step.get('content')} ({step.get('status')})" for step in entries if isinstance(step, dict))
+                self._note("plan", "; ".join(steps))
+
+    def _show_tool_call(self, update: dict[str, Any]) -> None:
+        call = self._calls.learn(update)
+        status = update.get("status")
+        call.finished = status in ("completed", "failed")
+        # A pending call without input is still being written by the model, and has only a stand-in for a title.
+        under_way = call.finished or status == "in_progress" or update.get("rawInput")
+        if under_way and call.title and not call.announced:
+            call.announced = True
+            self._note("tool", call.title)
+        if status != "pending" and (result := _result(update)):
+            call.result = one_line(result, LINE_CHARACTERS)
+        if status == "failed":
+            self._transcript.note("failed", call.result or one_line(call.title, LINE_CHARACTERS))
+        elif status == "completed" and call.result:
+            self._transcript.note("result", call.result)
+
+    def _note(self, label: str, text: str) -> None:
+        self._transcript.note(label, one_line(text, LINE_CHARACTERS))
+
+
+def _result(update: dict[str, Any]) -> str:
+    match update:
+        case {"content": list(parts)} if text := " ".join(filter(None, map(_text, parts))):
+            return text
+        case {"rawOutput": str(text) | {"formatted_output": str(text)} | {"output": str(text)}}:
+            return text
+    return ""
+
+
+def _text(content: Any) -> str:
+    match content:
+        case {"text": str(text)} | {"content": {"text": str(text)}}:
+            return text
+        case {"type": "diff", "path": str(path)}:
+            return f"changed {path}"
+    return ""

@@ -1,0 +1,77 @@
+"""What the drivers have in common: prompts that queue behind the running turn, and the way that they fail."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from watchkeep.agents.process import AgentProcess
+from watchkeep.agents.transcript import Transcript
+from watchkeep.config.presets import PRESETS
+from watchkeep.model.commands import Command, Prompt
+from watchkeep.model.observations import Fault, FaultKind, Observation
+from watchkeep.model.run_spec import AgentSpec, RunSpec
+
+
+class RunFailed(Exception):
+    """The run cannot go on."""
+
+    def __init__(self, kind: FaultKind, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = Fault(kind, detail)
+
+
+class Driver(ABC):
+    def __init__(
+        self, spec: RunSpec, process: AgentProcess, transcript: Transcript, observe: Callable[[Observation], None]
+    ) -> None:
+        self._spec = spec
+        self._process = process
+        self._transcript = transcript
+        self._observe = observe
+        self._prompts: asyncio.Queue[str] = asyncio.Queue()
+        self._ending = False
+        self._idle = asyncio.Event()
+        self._idle.set()
+
+    @abstractmethod
+    async def drive(self) -> None:
+        """Observe `Ready`, and hand the agent its prompts until it exits. Cancelled when the run is to end."""
+
+    @abstractmethod
+    async def wind_down(self) -> None:
+        """Climb the steps of the stop ladder that come before signals."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Release what the driver holds, once the agent's processes are gone."""
+
+    def receive(self, command: Command) -> None:
+        if isinstance(command, Prompt):
+            self._prompts.put_nowait(command.text)
+
+    def start_no_more_turns(self) -> None:
+        self._ending = True
+
+    async def idle(self) -> None:
+        """Wait until no turn is running."""
+        await self._idle.wait()
+
+    async def _next_prompt(self) -> str:
+        self._idle.set()
+        prompt = await self._prompts.get()
+        while self._ending:
+            await self._prompts.get()
+        self._idle.clear()
+        return prompt
+
+
+def could_not_start(agent: AgentSpec, error: OSError) -> RunFailed:
+    program = agent.command[0]
+    if not isinstance(error, FileNotFoundError):
+        cause = f"{program} cannot be executed: {error.strerror or error}."
+    else:
+        cause = f"{program} was not found."
+        preset = PRESETS.get(agent.preset or "")
+        if preset and program == preset.command[0]:
+            return RunFailed(FaultKind.START, f"{cause} Install {preset.title} with: {preset.install}")
+    return RunFailed(FaultKind.START, f"{cause} Check the command of the agent {agent.name!r} in watchkeep.toml.")

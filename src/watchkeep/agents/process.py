@@ -1,0 +1,87 @@
+"""An agent's process tree, with pipes that drain for as long as it lives."""
+
+import asyncio
+import codecs
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+
+from watchkeep.model.run_spec import RunSpec
+from watchkeep.model.work import Exit
+from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.tree import Tree
+
+CHUNK_BYTES = 64 * 1024
+
+Consumer = Callable[[AsyncIterator[bytes]], Awaitable[None]]
+
+
+class AgentProcess:
+    def __init__(self, keepers: Keepers, spec: RunSpec, environment: Callable[[RunSpec], Mapping[str, str]]) -> None:
+        self._keepers = keepers
+        self._spec = spec
+        self._environment = environment
+        self._tree: Tree | None = None
+        self._readers: list[asyncio.Task[None]] = []
+        self._failures: asyncio.Queue[Exception] = asyncio.Queue()
+        self.signalled = 0
+
+    @property
+    def exit(self) -> Exit | None:
+        """None: it was never started."""
+        return (self._tree.exit or Exit()) if self._tree else None
+
+    async def start(self, argv: Sequence[str], *, stdout: Consumer, stderr: Consumer | None = None) -> Tree:
+        """Without a consumer of its own, stderr is part of stdout."""
+        tree = self._tree = await self._keepers.start(
+            argv,
+            cwd=self._spec.workspace.folder,
+            env=self._environment(self._spec),
+            grace=self._spec.limits.grace,
+            heartbeat=self._spec.limits.heartbeat,
+            merge_stderr=stderr is None,
+        )
+        self._readers.append(asyncio.create_task(self._read(tree.stdout, stdout)))
+        if stderr:
+            self._readers.append(asyncio.create_task(self._read(tree.stderr, stderr)))
+        return tree
+
+    async def failure(self) -> None:
+        """Wait until a consumer raises, and raise the same."""
+        raise await self._failures.get()
+
+    async def end(self) -> None:
+        """Leave no process, then take in what is still in the pipes."""
+        if not self._tree:
+            return
+        try:
+            self.signalled = await self._tree.end()
+            # Bounded, because a process that is out of the keeper's reach may hold a pipe open.
+            await asyncio.wait(self._readers, timeout=self._spec.limits.grace)
+        finally:
+            for reader in self._readers:
+                reader.cancel()
+            await asyncio.wait(self._readers)
+
+    async def _read(self, pipe: asyncio.StreamReader, consume: Consumer) -> None:
+        chunks = _chunks(pipe)
+        try:
+            await consume(chunks)
+        except Exception as error:  # noqa: BLE001 - raised again by `failure`
+            self._failures.put_nowait(error)
+        async for _ in chunks:
+            pass  # An agent that is blocked on a full pipe could not stop in order.
+
+
+def as_text(write: Callable[[str], None]) -> Consumer:
+    async def consume(chunks: AsyncIterator[bytes]) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        async for chunk in chunks:
+            write(decoder.decode(chunk))
+        write(decoder.decode(b"", final=True))
+
+    return consume
+
+
+async def _chunks(pipe: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    while chunk := await pipe.read(CHUNK_BYTES):
+        yield chunk
+        await asyncio.sleep(0)  # A read from a full buffer does not yield, so a flood would hold the loop.

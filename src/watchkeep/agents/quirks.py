@@ -1,0 +1,48 @@
+"""What each preset needs in order to work unattended.
+
+Claude Code, Codex and Qwen Code start in a mode where a second model judges each action, and may block it without
+telling us. So the mode is always set, and mostly to the one that asks: `permissions` then decides, in the same way
+for every user. (Claude Code refuses its mode that never asks to root.)
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from watchkeep.model.run_spec import AgentSpec, Permissions
+
+# OpenCode asks nothing unless it is configured to. The last rule that matches wins.
+OPENCODE_ASKS = {
+    "*": "ask",
+    "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask"},
+    **dict.fromkeys(("glob", "grep", "list", "todowrite"), "allow"),
+    "question": "deny",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Quirks:
+    mode: str | None = None
+    mode_is_config_option: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
+    lists_tools_late: bool = False  # after the session opens, so that an early prompt would find no verbs
+
+
+def quirks_of(agent: AgentSpec) -> Quirks:
+    allowed = agent.permissions is Permissions.ALLOW
+    match agent.preset:
+        case "claude":
+            # A suggestion is a paid model call after every turn, for a person who is not there.
+            return Quirks("default", env={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false", "DISABLE_AUTOUPDATER": "1"})
+        case "codex":
+            # The mode between these two runs commands unasked, yet keeps them off the network.
+            return Quirks("agent-full-access" if allowed else "read-only", env={"NO_BROWSER": "1"})
+        case "gemini":
+            # Every workspace is a new folder, and an untrusted folder gets no MCP servers.
+            return Quirks("default", env={"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+        case "opencode":
+            asking = {} if allowed else {"OPENCODE_PERMISSION": json.dumps(OPENCODE_ASKS)}
+            return Quirks("build", mode_is_config_option=True, env={"OPENCODE_DISABLE_AUTOUPDATE": "1"} | asking)
+        case "qwen":
+            return Quirks("default", lists_tools_late=True)
+    return Quirks()

@@ -1,0 +1,64 @@
+"""The environment variables of everything that runs in a workspace."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Set
+from pathlib import Path
+
+from watchkeep.agents.quirks import quirks_of
+from watchkeep.model.run_spec import RunSpec
+
+# Inherited, these would point at the supervisor's own repository, run or folder instead of the workspace's.
+NOT_INHERITED = frozenset(
+    {
+        *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"),
+        *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"),
+        *("GIT_CONFIG", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE"),
+        *("WATCHKEEP_TASK", "WATCHKEEP_RUN", "WATCHKEEP_URL", "WATCHKEEP_TOKEN"),
+        *("PWD", "OLDPWD"),
+    }
+)
+PROXIES = ("http_proxy", "https_proxy", "all_proxy")
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def base_environment(withheld: Set[str]) -> dict[str, str]:
+    """For a setup or a check, which get no token."""
+    hidden = NOT_INHERITED | withheld
+    return {name: value for name, value in os.environ.items() if name not in hidden} | {"GIT_TERMINAL_PROMPT": "0"}
+
+
+def agent_environment(spec: RunSpec) -> dict[str, str]:
+    environment = {
+        **base_environment(spec.withheld),
+        **quirks_of(spec.agent).env,
+        **spec.agent.env,
+        "PWD": str(spec.workspace.folder),
+        "WATCHKEEP_RUN": str(spec.run),
+        "WATCHKEEP_URL": spec.url,
+        "WATCHKEEP_TOKEN": spec.token,
+    }
+    if spec.task is not None:
+        environment["WATCHKEEP_TASK"] = str(spec.task)
+    return environment | _proxy_exceptions(environment) | _path_to_watchkeep(environment)
+
+
+def _proxy_exceptions(environment: dict[str, str]) -> dict[str, str]:
+    """Keep verbs, and the token with them, away from a proxy. Programs disagree on the variable's case."""
+    if not any(value for name, value in environment.items() if name.lower() in PROXIES):
+        return {}
+    listed = f"{environment.get('NO_PROXY', '')},{environment.get('no_proxy', '')}".replace(",", " ").split()
+    hosts = "*" if "*" in listed else ",".join(dict.fromkeys([*listed, *LOOPBACK]))  # a star works only alone
+    return {"NO_PROXY": hosts, "no_proxy": hosts}
+
+
+def _path_to_watchkeep(environment: dict[str, str]) -> dict[str, str]:
+    """Let an agent use `watchkeep call` even when the supervisor was started by its full path."""
+    path = environment.get("PATH") or os.defpath
+    if shutil.which("watchkeep", path=path):
+        return {}
+    installed_in = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.argv[0]).absolute().parent)])
+    script = shutil.which("watchkeep", path=installed_in)
+    return {"PATH": f"{path}{os.pathsep}{Path(script).parent}"} if script else {}

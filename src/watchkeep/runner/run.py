@@ -1,0 +1,146 @@
+"""One run from start to end: workspace, setup, agent, stop ladder, saved work."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import structlog
+
+from watchkeep.agents.acp.driver import AcpDriver
+from watchkeep.agents.command import CommandDriver
+from watchkeep.agents.driver import Driver, RunFailed
+from watchkeep.agents.process import AgentProcess
+from watchkeep.agents.racing import first_of
+from watchkeep.agents.transcript import Transcript
+from watchkeep.git.workspace import Workspace
+from watchkeep.model.commands import Command, End, Launch
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.observations import Ended, Fault, FaultKind, Observation, Prepared
+from watchkeep.model.run_spec import Protocol, RunSpec, WorkspaceSpec
+from watchkeep.model.work import SavedWork
+from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.shielding import finish_anyway
+from watchkeep.runner.environment import agent_environment, base_environment
+
+log = structlog.get_logger()
+
+DRIVERS: dict[Protocol, type[Driver]] = {Protocol.ACP: AcpDriver, Protocol.COMMAND: CommandDriver}
+
+
+class Run:
+    def __init__(
+        self,
+        spec: RunSpec,
+        keepers: Keepers,
+        open_workspace: Callable[[WorkspaceSpec], Awaitable[Workspace]],
+        observe: Callable[[Observation], None],
+    ) -> None:
+        self._spec = spec
+        self._keepers = keepers
+        self._open_workspace = open_workspace
+        self._observe = observe
+        self._transcript = Transcript(observe)
+        self._process = AgentProcess(keepers, spec, agent_environment)
+        self._driver = DRIVERS[spec.agent.protocol](spec, self._process, self._transcript, observe)
+        self._launched = asyncio.Event()
+        self._ending = asyncio.Event()
+        self._fault: Fault | None = None
+
+    async def carry_out(self, commands: asyncio.Queue[Command]) -> None:
+        try:
+            with self._faults_as(FaultKind.TURN):
+                await first_of(self._obey(commands), self._work(), self._last_turn())
+        finally:
+            await finish_anyway(self._end())
+
+    async def _obey(self, commands: asyncio.Queue[Command]) -> None:
+        """Return when the time that an `End` gave is up."""
+        deadline: float | None = None
+        with suppress(TimeoutError):
+            while True:
+                async with asyncio.timeout_at(deadline):
+                    command = await commands.get()
+                match command:
+                    case Launch():
+                        self._launched.set()
+                    case End(linger):
+                        self._driver.start_no_more_turns()
+                        self._ending.set()
+                        due = asyncio.get_running_loop().time() + linger
+                        deadline = due if deadline is None else min(deadline, due)
+                    case _:
+                        self._driver.receive(command)
+
+    async def _last_turn(self) -> None:
+        await self._ending.wait()
+        await self._driver.idle()
+
+    async def _work(self) -> None:
+        with self._failing_as(FaultKind.WORKSPACE):
+            workspace = await self._open_workspace(self._spec.workspace)
+            conflicts = await workspace.prepare(self._spec.workspace.tip, self._spec.workspace.merge_tip)
+        with self._failing_as(FaultKind.SETUP):
+            await self._set_up(workspace)
+        self._observe(Prepared(tuple(conflicts)))
+        await self._launched.wait()
+        if not self._ending.is_set():
+            self._transcript.forget_last_output()  # what setup printed is no evidence about the agent
+            await self._driver.drive()
+
+    async def _set_up(self, workspace: Workspace) -> None:
+        if not self._spec.setup or workspace.is_set_up:
+            return
+        self._transcript.note("setup", self._spec.setup)
+        outcome = await self._keepers.run_shell(
+            self._spec.setup,
+            cwd=self._spec.workspace.folder,
+            env=base_environment(self._spec.withheld),
+            timeout=self._spec.limits.setup,
+            grace=self._spec.limits.grace,
+            on_output=self._transcript.write,
+        )
+        self._transcript.end_line()
+        if not outcome.passed:
+            raise RunFailed(FaultKind.SETUP, f"The setup command {outcome}.")
+        await workspace.mark_set_up()
+
+    async def _end(self) -> None:
+        saved = None
+        try:
+            for step in (self._driver.wind_down, self._process.end, self._driver.close):
+                with self._faults_as(FaultKind.TURN):
+                    await step()
+            with self._faults_as(FaultKind.WORKSPACE):
+                saved = await self._save()
+        finally:
+            process = self._process
+            self._observe(Ended(process.exit, self._fault, saved, self._transcript.last_output, process.signalled))
+
+    async def _save(self) -> SavedWork | None:
+        if not self._spec.workspace.folder.exists():
+            return None
+        return await (await self._open_workspace(self._spec.workspace)).save()
+
+    @contextmanager
+    def _faults_as(self, kind: FaultKind) -> Iterator[None]:
+        """Keep the first fault, which is the cause, unless a later one says that the work is not saved."""
+        try:
+            with self._failing_as(kind):
+                yield
+        except RunFailed as failure:
+            if self._fault is None or kind is FaultKind.WORKSPACE:
+                self._fault = failure.fault
+
+    @contextmanager
+    def _failing_as(self, kind: FaultKind) -> Iterator[None]:
+        try:
+            yield
+        except RunFailed:
+            raise
+        except WatchkeepError as error:
+            raise RunFailed(kind, f"{error.message} {error.remedy}") from error
+        except OSError as error:
+            raise RunFailed(kind, str(error)) from error
+        except Exception as error:
+            log.exception("run_failed_unexpectedly", run=self._spec.run)
+            raise RunFailed(kind, f"Watchkeep failed unexpectedly: {error!r}. Its log has the details.") from error
