@@ -1,0 +1,142 @@
+"""Private clones. Their `.git` is written by hand and borrows the user's objects, so one costs only its checkout.
+
+That `.git` is for the agent and the check. Our own git never opens it, so nothing that they write there can run.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from watchkeep.git.commits import GITLINK
+from watchkeep.git.disk import delete, on_disk
+from watchkeep.git.program import GitError
+from watchkeep.git.repository import Repository
+
+BRANCH = "refs/heads/work"
+COPIED_FILES = ("shallow", "info/exclude", "info/attributes")
+CONFIG_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+
+
+async def check_out(repository: Repository, folder: Path, index: Path, commit: str, leaving: str | None = None) -> None:
+    """Make `folder` a clone at `commit`. Files that `index` does not list are kept. Safe to repeat after a crash."""
+    await on_disk(_make_room, folder, index)
+    old_submodules = await _submodules(repository, leaving) if leaving else set()
+    if old_submodules:
+        outdated = old_submodules - await _submodules(repository, commit)
+        await on_disk(_delete_inside, folder, [path for path, _ in outdated])
+    await repository.git.on(folder, index).run("read-tree", "--reset", "-u", commit)
+    await write_git_folder(repository, folder, index, commit)
+    if (folder / ".gitmodules").exists():
+        for path, pinned in await _submodules(repository, commit) - old_submodules:
+            await _check_out_submodule(repository.root / path, folder / path, pinned)
+
+
+async def fresh_clone(repository: Repository, folder: Path, commit: str) -> None:
+    """A clone whose files are never read back, in place of whatever was there."""
+    await on_disk(delete, folder)
+    await check_out(repository, folder, folder / ".git" / "index", commit)
+
+
+async def write_git_folder(repository: Repository, folder: Path, index: Path, commit: str) -> None:
+    # Builds often take their version from `git describe`.
+    tags = await repository.git.text("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    files = {
+        "config": _config(repository),
+        "objects/info/alternates": _alternates(repository),
+        "packed-refs": tags and f"{tags}\n",
+        BRANCH: f"{commit}\n",
+        "HEAD": f"ref: {BRANCH}\n",
+    }
+    await on_disk(_write_git_folder, repository, folder / ".git", index, files)
+
+
+def revive(repository: Repository, folder: Path) -> bool:
+    """Clear the locks that a killed agent left. False when its `.git` is past use, and must be written again."""
+    git_folder = folder / ".git"
+    beginnings = {
+        "HEAD": rb"ref: refs/|[0-9a-f]{40}",
+        "config": rb"\[core\]",
+        "index": rb"DIRC",
+        "objects/info/alternates": re.escape(os.fsencode(_alternates(repository))),
+    }
+    if git_folder.is_symlink() or not (git_folder / "refs").is_dir():
+        return False
+    if not all(_begins_with(git_folder / name, pattern) for name, pattern in beginnings.items()):
+        return False
+    delete(*git_folder.glob("*.lock"))
+    _delete_inside(folder, [f".git/{BRANCH}.lock"])
+    return True
+
+
+def _begins_with(file: Path, pattern: bytes) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return re.match(pattern, stream.read(8192)) is not None
+
+
+def _make_room(folder: Path, index: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    index.parent.mkdir(exist_ok=True)
+
+
+def _delete_inside(folder: Path, paths: list[str]) -> None:
+    """Leaves alone a path that an agent's link has led out of the folder."""
+    for path in paths:
+        if (folder / path).parent.resolve().is_relative_to(folder.resolve()):
+            delete(folder / path)
+
+
+def _write_git_folder(repository: Repository, git_folder: Path, index: Path, files: Mapping[str, str]) -> None:
+    if index.parent != git_folder:
+        delete(git_folder)
+        git_folder.mkdir()
+        shutil.copy2(index, git_folder / "index")  # with its time, by which git tells which entries it can trust
+    for name in ("objects/info", "refs/heads", "info", "hooks"):
+        (git_folder / name).mkdir(parents=True)
+    for name in COPIED_FILES:
+        with suppress(FileNotFoundError):
+            shutil.copyfile(repository.common_dir / name, git_folder / name)
+    for name, content in files.items():
+        (git_folder / name).write_bytes(os.fsencode(content))
+
+
+def _alternates(repository: Repository) -> str:
+    return f"{repository.common_dir / 'objects'}\n"
+
+
+def _config(repository: Repository) -> str:
+    settings = {
+        "core.repositoryformatversion": "0",
+        "core.hooksPath": ".git/hooks",  # not the user's global hooks, which may prompt
+        "commit.gpgSign": "false",
+        "tag.gpgSign": "false",
+        "gc.auto": "0",
+        "maintenance.auto": "false",
+        **repository.settings,
+    }
+    if repository.object_format != "sha1":
+        settings |= {"core.repositoryformatversion": "1", "extensions.objectFormat": repository.object_format}
+    entries = ((*name.split("."), value.translate(CONFIG_ESCAPES)) for name, value in settings.items())
+    return "".join(f'[{section}]\n\t{key} = "{value}"\n' for section, key, value in entries)
+
+
+async def _submodules(repository: Repository, commit: str) -> set[tuple[str, str]]:
+    """The path and the pinned commit of each."""
+    entries = (record.split("\t", 1) for record in await repository.git.records("ls-tree", "-r", "-d", "-z", commit))
+    return {(path, details.split()[2]) for details, path in entries if details.startswith(GITLINK)}
+
+
+async def _check_out_submodule(source: Path, folder: Path, commit: str) -> None:
+    """From the user's copy. Without one that has the commit, the folder stays empty, as in any new clone."""
+    if not (source / ".git").exists():
+        return
+    try:
+        submodule = await Repository.open(source)
+        await submodule.git.run("cat-file", "-e", commit)
+    except GitError:
+        return
+    await fresh_clone(submodule, folder, commit)

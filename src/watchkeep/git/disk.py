@@ -1,0 +1,52 @@
+"""File work: off the event loop, and never abandoned halfway."""
+
+import asyncio
+import os
+import shutil
+import stat
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar, TypeVarTuple
+
+from watchkeep.git.program import GitError
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+
+async def uninterrupted(step: Awaitable[Result]) -> Result:
+    """Hold a cancellation back until a short step is over, so that it leaves no lock and races with no clean-up."""
+    running = asyncio.ensure_future(step)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.shield(asyncio.gather(running, return_exceptions=True))
+        raise
+
+
+async def on_disk(work: Callable[[*Arguments], Result], *args: *Arguments) -> Result:
+    try:
+        return await uninterrupted(asyncio.to_thread(work, *args))
+    except OSError as error:
+        raise GitError.of(f"A file could not be read or written: {error}") from error
+
+
+def delete(*paths: Path) -> None:
+    """Delete whatever is there, in order, read-only folders included. Links are never followed."""
+    for path in paths:
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+            continue
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            _make_writable(path)
+            shutil.rmtree(path)
+
+
+def _make_writable(folder: Path) -> None:
+    folder.chmod(stat.S_IRWXU)
+    for parent, names, _ in os.walk(folder):
+        for name in names:
+            if not (child := Path(parent, name)).is_symlink():
+                child.chmod(stat.S_IRWXU)

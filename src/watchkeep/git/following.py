@@ -1,0 +1,82 @@
+"""Works out what the landing branch must do to follow its base. No ref is moved here."""
+
+from dataclasses import dataclass
+
+from watchkeep.git.commits import Merge, changes_between, is_ancestor, merge
+from watchkeep.git.messages import TRAILER
+from watchkeep.git.program import Git
+
+# How many commits are tried as the squashed form of the landed work. Each costs a merge.
+SEARCH_LIMIT = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Stay:
+    """The branch has all of the base."""
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    """The base has, or has had, all that landed."""
+
+
+async def plan(git: Git, tip: str, base: str, followed: str | None) -> Stay | Restart | Merge:
+    """`followed` is the commit of the base that the branch last took in, when that is known."""
+    ours, theirs = await _trees(git, tip, without=base), await _trees(git, base, without=tip)
+    if not ours:
+        return Restart() if theirs else Stay()
+    if not theirs and not await _dropped_own_commits(git, base, followed):
+        return Stay()
+
+    # If the base was rewritten, its old commits are still on the branch, and must not pass for landed work.
+    since = followed if followed in ours else None
+    trees_on_base = set(theirs.values())
+    if since == tip or ours[tip] in trees_on_base:
+        return Restart()
+    landed = [commit for commit in ours if commit != tip]
+    if since is not None:
+        landed = [commit for commit in await _trees(git, tip, without=since) if commit != tip and commit in ours]
+    # More may have landed while an earlier tip was being squashed.
+    since = next((commit for commit in landed if ours[commit] in trees_on_base), since)
+
+    for commit in await _touching_landed_files(git, tip, base, since):
+        if await _holds(git, commit, tip, since):
+            return Restart()
+    merged = await merge(git, tip, base, since=since)
+    if not merged.clean:
+        for commit in landed[:SEARCH_LIMIT]:
+            if commit == since:
+                break
+            if await _holds(git, base, commit, since):
+                return await merge(git, tip, base, since=commit)
+    return merged
+
+
+async def _trees(git: Git, commit: str, *, without: str) -> dict[str, str]:
+    """The tree of each commit in a range, newest first."""
+    lines = await git.text("rev-list", "--topo-order", "--no-commit-header", "--format=%H %T", commit, f"^{without}")
+    return dict(line.split() for line in lines.splitlines())
+
+
+async def _dropped_own_commits(git: Git, base: str, followed: str | None) -> bool:
+    """Whether the base was reset to drop commits of its own. Landed work that it drops stays on the branch."""
+    if followed is None or not await is_ancestor(git, base, followed):
+        return False
+    return not await git.text("rev-list", "-1", f"--grep=^{TRAILER}: ", followed, f"^{base}")
+
+
+async def _touching_landed_files(git: Git, tip: str, base: str, since: str | None) -> list[str]:
+    """The base, then its new commits that could be where the landed work arrived, oldest first."""
+    fork = since or await git.text("merge-base", tip, base, accept=(0, 1))
+    if not fork:
+        return [base]
+    paths = [change.path for change in await changes_between(git, fork, tip) if "\n" not in change.path]
+    query = "".join(f"{line}\n" for line in (base, f"^{tip}", "--", *(f":(literal){path}" for path in paths)))
+    commits = await git.text("rev-list", "--reverse", "--topo-order", "--stdin", stdin=query)
+    return list(dict.fromkeys([base, *commits.split()[:SEARCH_LIMIT]]))
+
+
+async def _holds(git: Git, commit: str, work: str, since: str | None) -> bool:
+    """Whether merging `work` into `commit` would add nothing."""
+    merged = await merge(git, work, commit, since=since)
+    return merged.clean and not await changes_between(git, commit, merged.tree)
