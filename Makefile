@@ -1,0 +1,78 @@
+# Every target does its own set-up, and needs only Python 3.11 or later, git and make.
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Tests mostly wait on other processes, so there are more workers than cores.
+WORKERS ?= $(shell $(BIN)/python -c 'import os; print(min(2 * (os.cpu_count() or 1), 12))')
+PYTEST_FLAGS ?=
+
+# The first that is new enough: the python3 that comes with macOS is not.
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+# Without cached bytecode, each start of the command compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+AGENTS := .cache/agents
+PACKAGE_claude := @agentclientprotocol/claude-agent-acp@0.101.0
+PACKAGE_codex := @agentclientprotocol/codex-acp@2.13.0
+PACKAGE_opencode := opencode-ai@1.19.5
+PACKAGE_gemini := @google/gemini-cli@0.72.0
+PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
+# Each is some 400 MB, so they are fetched only where their tests can run.
+CAN_RUN_AGENTS := $(shell command -v npm >/dev/null && unshare --map-root-user --net true 2>/dev/null && echo yes)
+agents = $(if $(CAN_RUN_AGENTS),$(addprefix agent-,$(1)))
+
+.PHONY: help demo test test-all-agents lint bench constraints
+
+help:
+	@echo 'make demo             watch a scripted agent work through a few tasks; needs no key'
+	@echo 'make test             run the tests'
+	@echo 'make test-all-agents  run the tests, with Gemini CLI and Qwen Code too'
+	@echo 'make lint             check style, types and layers'
+	@echo 'make bench            run the benchmarks'
+	@echo 'make constraints      pin the newest dependencies in constraints.txt'
+
+demo: $(VENV)/.product
+	$(BIN)/watchkeep demo
+
+test: $(VENV)/.tools $(call agents,claude codex opencode)
+	$(BIN)/pytest -n $(WORKERS) $(PYTEST_FLAGS)
+
+test-all-agents: $(VENV)/.tools $(call agents,claude codex opencode gemini qwen)
+	$(BIN)/pytest -n $(WORKERS) --all-agents $(PYTEST_FLAGS)
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.product
+	$(BIN)/python -m benchmarks
+
+constraints: | $(BIN)/python
+	$(INSTALL) uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	@test -n '$(PYTHON)' || { echo 'Python 3.11 or later was not found. Install it, or pass PYTHON=PATH.' >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.tools: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(VENV)/.product
+
+# The file `installed` names the version that is there, so that a new pin is fetched and nothing else is.
+agent-%:
+	@grep -qsxF '$(PACKAGE_$*)' $(AGENTS)/$*/installed || { \
+		echo 'Installing $(PACKAGE_$*)' && mkdir -p $(AGENTS)/$* && \
+		npm install --prefix $(AGENTS)/$* --ignore-scripts --no-save --no-package-lock --no-audit --no-fund \
+			--loglevel=error '$(PACKAGE_$*)' && \
+		echo '$(PACKAGE_$*)' > $(AGENTS)/$*/installed; }

@@ -1,0 +1,81 @@
+"""Keeps tests apart from the machine's settings, and decides which of them can run on it."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+# What `needs` can name besides a program, each with a command that succeeds where it is to be had.
+ABILITIES = {"network namespaces": "unshare --map-root-user --net true && command -v nsenter"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-agents", action="store_true", help="also run Gemini CLI and Qwen Code")
+    parser.addoption("--fail-on-skip", action="store_true", help="treat a skipped test as a failed one")
+
+
+def pytest_configure():
+    # Without cached bytecode, each start of the command compiles its imports again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+
+    for name in list(os.environ):
+        if name.startswith(("WATCHKEEP_", "GIT_")):
+            del os.environ[name]
+    os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+
+
+@pytest.fixture(autouse=True)
+def _scratch_home(tmp_path_factory, monkeypatch):
+    """No test reaches the developer's own board, or the ignore rules that git finds without being told."""
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("WATCHKEEP_HOME", str(folder / "watchkeep"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
+
+
+@pytest.fixture
+def site(tmp_path):
+    from tests.support.site import Site  # after `register_assert_rewrite`
+
+    site = Site(tmp_path)
+    yield site
+    print(*site.commands, sep="\n")  # shown when the test has failed
+    site.close()
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all-agents"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("all_agents")])
+        items[:] = [item for item in items if not item.get_closest_marker("all_agents")]
+    for item in items:
+        needs = [name for marker in item.iter_markers("needs") for name in marker.args]
+        if missing := [name for name in needs if not is_available(name)]:
+            item.add_marker(pytest.mark.skip(reason=f"needs {' and '.join(missing)}"))
+
+
+@functools.cache
+def is_available(name):
+    if name in ABILITIES:
+        return subprocess.run(ABILITIES[name], shell=True, capture_output=True).returncode == 0
+    return shutil.which(name) is not None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return fail_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return fail_if_skipped((yield), collector.config)
+
+
+def fail_if_skipped(report, config):
+    if report.skipped and config.getoption("--fail-on-skip"):
+        report.outcome = "failed"
+    return report
