@@ -1,0 +1,68 @@
+"""Runs the real agents where they can reach the scripted model and nothing else.
+
+The model, the supervisor and its agents share a network namespace that has only loopback. They get an environment
+built from nothing, with a scratch HOME, a dummy key and telemetry off.
+"""
+
+import os
+import shutil
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.real_agents_settings import SETTINGS
+from tests.support.scripted_model import ScriptedModel
+from tests.support.site import PROGRAMS
+from tests.support.site_processes import Background
+from tests.support.waiting import wait_for
+
+CHECKOUT = Path(__file__).parents[2]
+INSTALLED = CHECKOUT / ".cache" / "agents"
+
+needs_real_agents = pytest.mark.needs("node", "npm", "network namespaces")
+EVERY_AGENT = [
+    "claude",
+    "codex",
+    "opencode",
+    pytest.param("gemini", marks=pytest.mark.all_agents),
+    pytest.param("qwen", marks=pytest.mark.all_agents),
+]
+
+
+@contextmanager
+def scripted_model_for(site):
+    """Start the model in a new network namespace, and move the site's commands in with it."""
+    model_folder, user_home, temporary = (site.root / name for name in ("model", "user", "tmp"))
+    for folder in (model_folder, user_home, temporary):
+        folder.mkdir()
+    tools = {str(Path(shutil.which(name)).parent): None for name in ("node", "git", "unshare", "nsenter")}
+    site.env = {name: site.env[name] for name in ("WATCHKEEP_HOME", "SCRATCH", "COLUMNS", "GIT_CONFIG_NOSYSTEM")} | {
+        "PATH": os.pathsep.join([str(PROGRAMS), *tools, os.defpath]),
+        "HOME": str(user_home),
+        "TMPDIR": str(temporary),
+    }
+
+    model = ScriptedModel(model_folder)
+    command = [sys.executable, "-m", "tests.support.real_agents_network", model_folder]
+    server = Background(["unshare", "--map-root-user", "--net", *command], CHECKOUT, site.env, model_folder / "output")
+    try:
+        wait_for(lambda: model.url or not server.running, "the model to listen")
+        assert server.running, server
+        site.prefix = ["nsenter", f"--target={server.pid}", "--user", "--net", "--preserve-credentials"]
+        yield model
+    finally:
+        server.end()
+        print(server)
+
+
+def install_agent(site, name, model):
+    """Put an agent on the site's PATH, signed in to the scripted model."""
+    if not (INSTALLED / name / "installed").exists():
+        pytest.skip(f"needs {name}, which `make agent-{name}` installs")
+    modules = INSTALLED / name / "node_modules"
+    # Installed without its scripts, OpenCode has only a stub in .bin. The program is in its platform's package.
+    programs = min(modules.glob("opencode-linux-*/bin")) if name == "opencode" else modules / ".bin"
+    site.env["PATH"] = os.pathsep.join([str(programs), site.env["PATH"]])
+    site.env.update(SETTINGS[name](Path(site.env["HOME"]), model.url))
