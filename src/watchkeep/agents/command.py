@@ -27,9 +27,8 @@ class CommandDriver(Driver):
                 raise RunFailed(FaultKind.START, f"The prompt is too long for an argument. {USE_A_FILE}") from error
             raise could_not_start(self._spec.agent, error) from error
         # No drain: the transport delivers in the background, and the agent may never read.
-        if not tree.stdin.is_closing():
-            tree.stdin.write(prompt.encode(errors="replace"))
-            tree.stdin.close()
+        tree.stdin.write(prompt.encode(errors="replace"))
+        tree.stdin.close()
         await first_of(self._process.failure(), tree.exited())
 
     async def wind_down(self) -> None:

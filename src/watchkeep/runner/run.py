@@ -81,7 +81,7 @@ class Run:
             conflicts = await workspace.prepare(self._spec.workspace.tip, self._spec.workspace.merge_tip)
         with self._failing_as(FaultKind.SETUP):
             await self._set_up(workspace)
-        self._observe(Prepared(tuple(conflicts)))
+        self._observe(Prepared(conflicts))
         await self._launched.wait()
         if not self._ending.is_set():
             self._transcript.forget_last_output()  # what setup printed is no evidence about the agent
@@ -91,18 +91,23 @@ class Run:
         if not self._spec.setup or workspace.is_set_up:
             return
         self._transcript.note("setup", self._spec.setup)
-        outcome = await self._keepers.run_shell(
-            self._spec.setup,
-            cwd=self._spec.workspace.folder,
-            env=base_environment(self._spec.withheld),
-            timeout=self._spec.limits.setup,
-            grace=self._spec.limits.grace,
-            on_output=self._transcript.write,
-        )
+        passed = False
+        try:
+            outcome = await self._keepers.run_shell(
+                self._spec.setup,
+                cwd=self._spec.workspace.folder,
+                env=base_environment(self._spec.withheld),
+                timeout=self._spec.limits.setup,
+                grace=self._spec.limits.grace,
+                on_output=self._transcript.write,
+            )
+            passed = outcome.passed
+        finally:
+            # Also after a failure or an `End`, or the files that setup left would be saved as the agent's work.
+            await finish_anyway(workspace.mark_set_up(passed=passed))
         self._transcript.end_line()
-        if not outcome.passed:
+        if not passed:
             raise RunFailed(FaultKind.SETUP, f"The setup command {outcome}.")
-        await workspace.mark_set_up()
 
     async def _end(self) -> None:
         saved = None

@@ -11,7 +11,7 @@ from watchkeep.agents.transcript import Transcript
 from watchkeep.model.observations import Observation, PermissionAsked
 from watchkeep.model.run_spec import Permissions
 
-MOST_WAITING = 100
+MOST_WAITING = 50
 UNTITLED = "an unnamed action"
 
 
@@ -75,7 +75,7 @@ class PermissionRequests:
 
     async def _ask_a_person(self, title: str) -> Decision:
         request = next(self._numbers)
-        decision = self._waiting[request] = asyncio.get_running_loop().create_future()
+        decision = self._waiting[request] = asyncio.Future[Decision]()
         try:
             self._transcript.note("permission", f"asked: {title}")
             self._observe(PermissionAsked(request, title))

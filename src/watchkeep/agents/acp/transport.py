@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from watchkeep.agents.driver import RunFailed
@@ -11,6 +12,8 @@ from watchkeep.model.observations import FaultKind
 from watchkeep.model.sizes import AGENT_MESSAGE_BYTES, MEGABYTE
 
 Message = dict[str, Any]
+
+MOST_UNSENT = 100
 
 
 class Inbound:
@@ -62,21 +65,22 @@ class PipeTransport:
     def __init__(self, inbound: Inbound, stdin: asyncio.StreamWriter) -> None:
         self._inbound = inbound
         self._stdin = stdin
+        self._unsent = 0
 
     async def receive(self) -> Message | None:
         return await self._inbound.next_message()
 
     async def send(self, message: Message) -> None:
-        """Never waits, so an agent that has stopped reading cannot hold up the stop ladder.
-
-        What it can no longer receive is dropped: its exit or the run's limits end the wait for an answer.
-        """
-        if self._stdin.is_closing():
-            return
-        if self._stdin.transport.get_write_buffer_size() > AGENT_MESSAGE_BYTES:
-            self._stdin.transport.abort()
-        else:
-            self._stdin.write(json.dumps(message).encode() + b"\n")
+        """What the agent can no longer receive is dropped: its exit or the run's limits end the wait for an answer."""
+        if self._unsent >= MOST_UNSENT:
+            self._stdin.transport.abort()  # It asks without ever reading the answers, which must not pile up.
+        self._unsent += 1
+        try:
+            with suppress(ConnectionError):
+                self._stdin.write(json.dumps(message).encode() + b"\n")
+                await self._stdin.drain()
+        finally:
+            self._unsent -= 1
 
     async def close(self) -> None:
         self._stdin.close()
