@@ -37,7 +37,7 @@ class Forker:
                 process = subprocess.Popen(
                     [*isolated_python, "-c", BOOTSTRAP, kind, *_import_paths("watchkeep", "psutil")],
                     cwd="/",
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     start_new_session=True,
                 )

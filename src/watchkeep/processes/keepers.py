@@ -20,7 +20,9 @@ from watchkeep.processes.pipes import CHUNK, Pipes
 from watchkeep.processes.recovery import abandoned_records, end_without_keeper, recover_trees
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.processes.systems.system import choose_system
-from watchkeep.processes.tree import Tree
+from watchkeep.processes.tree import Beat, Tree
+
+__all__ = ["Beat", "Keepers", "Tree"]
 
 
 class Keepers:

@@ -23,6 +23,7 @@ class Census:
         self._root = root
         self._marker = marker
         self._strangers: set[tuple[int, int]] = set()
+        self._unproved: set[tuple[int, int]] = set()
         self._listed = time.monotonic()
         self._activity: dict[int, int | None] = {}
 
@@ -47,10 +48,13 @@ class Census:
         seen = {pid: process for pid in sorted(pids) if (process := self._look(pid))}
 
         members = with_descendants({pid for pid, process in seen.items() if self._is_proved(process)}, seen)
-        # A process whose parent vanished during the count is left undecided, for the next one.
+        # A process whose parent vanished during the count is left undecided, for the next count.
         strangers = {0, os.getpid(), *(pid for pid, _ in self._strangers)} - members
         strangers = with_descendants(strangers, {pid: seen[pid] for pid in seen.keys() - members})
-        self._strangers = {entry for entry in listing if entry[0] in strangers}
+        # It takes two counts to make a stranger, because a process shows no marker while it is inside exec.
+        unproved = {entry for entry in listing - self._strangers if entry[0] in strangers}
+        self._strangers |= unproved & self._unproved
+        self._unproved = unproved - self._strangers
         self.known = {pid: seen[pid].started for pid in members}
         return [seen[pid] for pid in sorted(members)]
 
