@@ -1,0 +1,56 @@
+from watchkeep.agents.acp.tool_calls import ToolCalls
+from watchkeep.agents.acp.updates import LINE_CHARACTERS, Updates
+from watchkeep.agents.transcript import Transcript
+
+
+def transcript_of(*updates):
+    outputs = []
+    reader = Updates(Transcript(outputs.append), ToolCalls())
+    for update in updates:
+        reader.receive({"sessionId": "s", "update": update})
+    return "".join(output.text for output in outputs)
+
+
+def chunk(kind, text):
+    return {"sessionUpdate": f"agent_{kind}_chunk", "content": {"type": "text", "text": text}}
+
+
+def call(**fields):
+    return {"sessionUpdate": "tool_call_update", "toolCallId": "1"} | fields
+
+
+def test_chunks_join_and_each_voice_starts_a_line():
+    chunks = [chunk("thought", "Let me "), chunk("thought", "see"), chunk("message", "Hel"), chunk("message", "lo")]
+    assert transcript_of(*chunks) == "[thinking] Let me see\nHello"
+
+
+def test_a_tool_call_is_one_line_under_its_real_title_and_one_for_its_result():
+    assert (
+        transcript_of(
+            call(title="Terminal", status="pending", rawInput={}),
+            call(title="make\n  test", rawInput={"command": "make test"}),
+            call(status="in_progress", content=[{"type": "content", "content": {"text": "3 passed\n\x1b"}}]),
+            call(status="completed"),
+        )
+        == "[tool] make test\n[result] 3 passed\n"
+    )
+
+
+def test_a_long_result_is_cut():
+    transcript = transcript_of(call(title="cat", status="failed", rawOutput="x" * 100_000))
+    assert transcript == f"[tool] cat\n[failed] {'x' * LINE_CHARACTERS}…\n"
+
+
+def test_an_id_that_is_used_again_is_a_new_call():
+    calls = [call(title=title, status="completed") for title in ("ls", "pwd")]
+    assert transcript_of(*calls) == "[tool] ls\n[tool] pwd\n"
+
+
+def test_a_plan_is_one_line():
+    entries = [{"content": "Read", "status": "completed"}, {"content": "Write", "status": "pending"}]
+    assert transcript_of({"sessionUpdate": "plan", "entries": entries}) == "[plan] Read (completed); Write (pending)\n"
+
+
+def test_malformed_updates_are_passed_over():
+    malformed = [chunk("message", 3), call(title=[], content=[None], status={}), {"sessionUpdate": []}, "text"]
+    assert transcript_of(*malformed) == ""
