@@ -4,29 +4,20 @@ import asyncio
 import os
 import shutil
 import stat
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 from watchkeep.git.program import GitError
+from watchkeep.processes.shielding import finish_anyway
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 
-async def uninterrupted(step: Awaitable[Result]) -> Result:
-    """Hold a cancellation back until a short step is over, so that it leaves no lock and races with no clean-up."""
-    running = asyncio.ensure_future(step)
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.shield(asyncio.gather(running, return_exceptions=True))
-        raise
-
-
 async def on_disk(work: Callable[[*Arguments], Result], *args: *Arguments) -> Result:
     try:
-        return await uninterrupted(asyncio.to_thread(work, *args))
+        return await finish_anyway(asyncio.to_thread(work, *args))
     except OSError as error:
         raise GitError.of(f"A file could not be read or written: {error}") from error
 

@@ -1,6 +1,7 @@
 """Works out what the landing branch must do to follow its base. No ref is moved here."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from watchkeep.git.commits import Merge, changes_between, is_ancestor, merge
 from watchkeep.git.messages import TRAILER
@@ -30,25 +31,25 @@ async def plan(git: Git, tip: str, base: str, followed: str | None) -> Stay | Re
 
     # If the base was rewritten, its old commits are still on the branch, and must not pass for landed work.
     since = followed if followed in ours else None
+    landed = [commit for commit in await _trees(git, tip, without=since) if commit in ours] if since else list(ours)
+    # More may have landed while an earlier tip was being squashed, so each landed commit is looked for.
     trees_on_base = set(theirs.values())
-    if since == tip or ours[tip] in trees_on_base:
-        return Restart()
-    landed = [commit for commit in ours if commit != tip]
-    if since is not None:
-        landed = [commit for commit in await _trees(git, tip, without=since) if commit != tip and commit in ours]
-    # More may have landed while an earlier tip was being squashed.
     since = next((commit for commit in landed if ours[commit] in trees_on_base), since)
+    if since == tip:
+        return Restart()
+    return await _merge_or_restart(git, tip, base, since, list(takewhile(lambda commit: commit != since, landed)))
 
+
+async def _merge_or_restart(git: Git, tip: str, base: str, since: str | None, landed: list[str]) -> Restart | Merge:
+    """A squash onto a base that had moved on leaves no equal tree. Only a merge that adds nothing reveals it."""
     for commit in await _touching_landed_files(git, tip, base, since):
         if await _holds(git, commit, tip, since):
             return Restart()
     merged = await merge(git, tip, base, since=since)
     if not merged.clean:
-        for commit in landed[:SEARCH_LIMIT]:
-            if commit == since:
-                break
-            if await _holds(git, base, commit, since):
-                return await merge(git, tip, base, since=commit)
+        for earlier_tip in landed[1:SEARCH_LIMIT]:
+            if await _holds(git, base, earlier_tip, since):
+                return await merge(git, tip, base, since=earlier_tip)
     return merged
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from watchkeep.git.disk import on_disk, uninterrupted
+from watchkeep.git.disk import on_disk
 from watchkeep.git.program import LOCK_PATIENCE, GitError
 from watchkeep.git.repository import Repository
+from watchkeep.processes.shielding import finish_anyway
 
 NAMESPACE = "refs/watchkeep"
 
@@ -65,12 +66,12 @@ async def move_refs(repository: Repository, moves: Sequence[Move], reason: str) 
     command = ("update-ref", "--no-deref", "--create-reflog", "-m", f"watchkeep: {reason}", "-z", "--stdin")
     script = "".join(map(str, moves))
     try:
-        await uninterrupted(repository.git.run(*command, stdin=script))
+        await finish_anyway(repository.git.run(*command, stdin=script))
     except GitError:
         locks = [repository.common_dir / f"{move.ref}.lock" for move in moves if move.ref.startswith(f"{NAMESPACE}/")]
         if not await on_disk(_clear_abandoned, locks):
             raise
-        await uninterrupted(repository.git.run(*command, stdin=script))
+        await finish_anyway(repository.git.run(*command, stdin=script))
 
 
 def _clear_abandoned(locks: Sequence[Path]) -> bool:
