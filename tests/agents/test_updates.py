@@ -27,13 +27,19 @@ def test_chunks_join_and_each_voice_starts_a_line():
 def test_a_tool_call_is_one_line_under_its_real_title_and_one_for_its_result():
     assert (
         transcript_of(
-            call(title="Terminal", status="pending", rawInput={}),
+            call(title="Terminal", status="pending", rawInput={"cwd": "here"}),
             call(title="make\n  test", rawInput={"command": "make test"}),
             call(status="in_progress", content=[{"type": "content", "content": {"text": "3 passed\n\x1b"}}]),
             call(status="completed"),
         )
         == "[tool] make test\n[result] 3 passed\n"
     )
+
+
+def test_an_mcp_call_shows_its_tool_and_its_reply():
+    reply = {"result": {"content": [{"type": "text", "text": "Noted"}]}}
+    update = call(title='{"text":"x"}', _meta={"toolName": "mcp__watchkeep__note"}, status="completed", rawOutput=reply)
+    assert transcript_of(update) == '[tool] mcp__watchkeep__note {"text":"x"}\n[result] Noted\n'
 
 
 def test_a_long_result_is_cut():

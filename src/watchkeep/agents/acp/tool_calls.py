@@ -33,8 +33,10 @@ class ToolCall:
         if fields.get("kind") not in (None, "other"):
             self.titled_as_verb = False
         if isinstance(title := fields.get("title"), str) and title:
-            self.title = one_line(title, TITLE_CHARACTERS)
             self.titled_as_verb &= bool(VERB_TOOL.fullmatch(title))
+            # Qwen Code titles an MCP call with its arguments alone.
+            named = f"{self.tool} {title}" if self.tool and title.startswith("{") else title
+            self.title = one_line(named, TITLE_CHARACTERS)
 
 
 class ToolCalls:

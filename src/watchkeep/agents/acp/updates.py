@@ -36,8 +36,7 @@ class Updates:
         call = self._calls.learn(update)
         status = update.get("status")
         call.finished = status in ("completed", "failed")
-        # A pending call without input is still being written by the model, and has only a stand-in for a title.
-        under_way = call.finished or status == "in_progress" or update.get("rawInput")
+        under_way = call.finished or status == "in_progress" or _has_input(update)
         if under_way and call.title and not call.announced:
             call.announced = True
             self._note("tool", call.title)
@@ -52,12 +51,20 @@ class Updates:
         self._transcript.note(label, one_line(text, LINE_CHARACTERS))
 
 
+def _has_input(update: dict[str, Any]) -> bool:
+    """Until the model has written a call's input, its title is a stand-in. OpenCode fills in `cwd` beforehand."""
+    arguments = update.get("rawInput")
+    return isinstance(arguments, dict) and bool(arguments.keys() - {"cwd"})
+
+
 def _result(update: dict[str, Any]) -> str:
     match update:
         case {"content": list(parts)} if text := " ".join(filter(None, map(_text, parts))):
             return text
         case {"rawOutput": str(text) | {"formatted_output": str(text)} | {"output": str(text)}}:
             return text
+        case {"rawOutput": {"result": {"content": list(parts)}}}:
+            return " ".join(map(_text, parts))
     return ""
 
 
