@@ -24,22 +24,18 @@ def test_this_process_is_alive():
     assert ProcessIdentity.current().is_alive()
 
 
-@pytest.mark.parametrize(
-    ("child", "grace", "ended_by"),
-    [("echo; exec sleep 600", 600, signal.SIGTERM), (DEAF, 0.05, signal.SIGKILL)],
-    indirect=["child"],
-)
-def test_a_frozen_process_is_ended_and_counts_as_gone_before_it_is_reaped(child, grace, ended_by):
+@pytest.mark.parametrize("child", [DEAF], indirect=True)
+def test_a_frozen_process_is_killed_and_counts_as_gone_before_it_is_reaped(child):
     identity = identify(child)
     child.send_signal(signal.SIGSTOP)
-    assert identity.end(grace)
+    assert identity.kill()
     assert not identity.is_alive()
-    assert child.wait() == -ended_by
+    assert child.wait() == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("child", [DEAF], indirect=True)
 def test_a_later_owner_of_the_pid_is_left_alone(child):
     earlier = ProcessIdentity(child.pid, "another time")
     assert not earlier.is_alive()
-    assert earlier.end(0)
+    assert earlier.kill()
     assert identify(child).is_alive()

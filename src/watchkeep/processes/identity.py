@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from signal import SIGCONT, SIGKILL, SIGTERM
+from signal import SIGKILL
 from typing import Self
 
 from watchkeep.processes.keeping.ladder import CONFIRM, polls
@@ -22,11 +22,8 @@ class ProcessIdentity:
         """A zombie is not."""
         return choose_system().is_alive(self.pid, self.started)
 
-    def end(self, grace: float) -> bool:
-        """CONT and TERM, up to `grace` seconds, KILL, confirm. Blocks, and returns whether the process is gone."""
+    def kill(self) -> bool:
+        """Blocks, and returns whether the process is gone."""
         system = choose_system()
-        for signals, seconds in (((SIGTERM, SIGCONT), grace), ((SIGKILL,), CONFIRM)):
-            system.send(self.pid, self.started, *signals)
-            if any(not system.is_alive(self.pid, self.started) for _ in polls(seconds)):
-                return True
-        return False
+        system.send(self.pid, self.started, SIGKILL)
+        return any(not system.is_alive(self.pid, self.started) for _ in polls(CONFIRM))

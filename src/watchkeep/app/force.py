@@ -1,0 +1,25 @@
+"""A Stop that does not depend on the supervisor's answering."""
+
+from watchkeep.app.home_lock import HomeLock, SupervisorRecord
+from watchkeep.app.offline import execute_offline
+from watchkeep.config.home import Home
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.processes.identity import ProcessIdentity
+from watchkeep.processes.keeping.ladder import polls
+from watchkeep.report.views import Json
+
+# A dead process's last threads hold its files for a moment longer.
+_LOCK_PATIENCE = 5.0
+
+
+def end_supervisor(home: Home, record: SupervisorRecord, stop: Json) -> Json:
+    # It is not thawed or given time: it could land or start what is about to be stopped. The lock is taken
+    # at once, before a waiting `watchkeep run` takes over.
+    ProcessIdentity(record.pid, record.started).kill()
+    lock = next(filter(None, (HomeLock.take(home) for _ in polls(_LOCK_PATIENCE))), None)
+    if lock is None:
+        raise WatchkeepError(
+            Code.UNAVAILABLE, "Another process holds the home now, so no Stop is stored.", "Run `watchkeep stop` again."
+        )
+    with lock:
+        return execute_offline(home, "stop", stop)

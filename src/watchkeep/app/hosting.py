@@ -1,0 +1,45 @@
+"""A whole supervisor in this process."""
+
+import resource
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+
+from watchkeep.app.home_lock import SupervisorRecord
+from watchkeep.app.web_server import listen, serving
+from watchkeep.app.wiring import assemble
+from watchkeep.config.home import Home
+from watchkeep.processes.identity import ProcessIdentity
+from watchkeep.server.api import create_api
+from watchkeep.server.backend import Backend
+from watchkeep.server.gateway import Gateway
+from watchkeep.server.mcp_endpoint import McpEndpoint
+
+# macOS allows a process 256 descriptors unless it asks, and a run needs several.
+_DESCRIPTORS = 8192
+
+
+@asynccontextmanager
+async def hosting(home: Home, *, all_projects: bool, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Backend]:
+    """The caller holds the home's lock. Leaving ends every run in order."""
+    _raise_descriptor_limit()
+    listener, url = listen(host, port)
+    with listener:
+        async with assemble(home, url, all_projects=all_projects) as (supervisor, backend):
+            if supervisor.home_problem:
+                raise supervisor.home_problem
+            gateway = Gateway(backend)
+            async with (
+                aclosing(McpEndpoint(gateway)) as mcp,
+                serving(create_api(gateway, mcp, home.operator_token()), listener),
+                supervisor.running(),
+            ):
+                me = ProcessIdentity.current()
+                SupervisorRecord(me.pid, me.started, url).write(home)
+                yield backend
+
+
+def _raise_descriptor_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _DESCRIPTORS:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS if hard < 0 else min(hard, _DESCRIPTORS), hard))

@@ -1,0 +1,32 @@
+"""The supervisor's own log: always in the home, and on stderr where that is not in the way."""
+
+import logging
+from logging.handlers import RotatingFileHandler
+
+import structlog
+
+from watchkeep.config.home import Home
+from watchkeep.model.sizes import MEGABYTE
+
+
+def configure_logs(home: Home, *, to_terminal: bool) -> None:
+    context: list[structlog.typing.Processor] = [
+        structlog.stdlib.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+    ]
+    structlog.configure(
+        processors=[*context, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+    # Values are quoted, so that an agent's text cannot forge a line or steer a terminal.
+    renderer = structlog.dev.ConsoleRenderer(
+        colors=False, repr_native_str=True, exception_formatter=structlog.dev.plain_traceback
+    )
+    formatter = structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=context)
+    handlers: list[logging.Handler] = [RotatingFileHandler(home.log, maxBytes=10 * MEGABYTE, backupCount=1, delay=True)]
+    if to_terminal:
+        handlers.append(logging.StreamHandler())
+    for handler in handlers:
+        handler.setFormatter(formatter)
+    logging.basicConfig(handlers=handlers, level=logging.WARNING, force=True)
+    logging.getLogger("watchkeep").setLevel(logging.INFO)

@@ -1,0 +1,23 @@
+"""Builds a supervisor and the backend that stands on it. The caller holds the home's lock."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from watchkeep.config.home import Home
+from watchkeep.processes.keepers import Keepers
+from watchkeep.runner.checks import LocalChecker
+from watchkeep.runner.local import LocalRunner
+from watchkeep.server.backend import Backend
+from watchkeep.store.store import Store
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.supervisor import Supervisor
+from watchkeep.supervisor.surroundings import Surroundings
+
+
+@asynccontextmanager
+async def assemble(home: Home, url: str | None, *, all_projects: bool) -> AsyncIterator[tuple[Supervisor, Backend]]:
+    async with Store(home.board) as store, Keepers(home.keeper_records) as keepers:
+        surroundings = Surroundings(home, all_projects=all_projects)
+        context = Context(home, store, surroundings, LocalRunner(keepers), LocalChecker(keepers), url or "")
+        supervisor = Supervisor(context, keepers.recover)
+        yield supervisor, Backend(home, store, supervisor, url)

@@ -1,0 +1,60 @@
+"""Writes a change together with the event that explains it."""
+
+from dataclasses import replace
+from typing import Any
+
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.history import Alert, Event
+from watchkeep.model.project import Project
+from watchkeep.model.run import Actor, Run
+from watchkeep.model.status import TRANSITIONS, Status
+from watchkeep.model.task import Task
+from watchkeep.store.transaction import Transaction
+
+Subject = Project | Task | Run
+
+
+def _ids_of(subject: Subject) -> tuple[int, int | None, int | None]:
+    match subject:
+        case Project():
+            return subject.id, None, None
+        case Task():
+            return subject.project, subject.id, None
+        case Run():
+            return subject.project, subject.task, subject.id
+
+
+def record(tx: Transaction, subject: Subject, kind: str, actor: Actor, text: str, **evidence: Any) -> None:
+    project, task, run = _ids_of(subject)
+    tx.events.add(
+        Event(project=project, task=task, run=run, at=tx.now, kind=kind, actor=actor, text=text, evidence=evidence)
+    )
+    tx.wakes = True
+
+
+def alert(tx: Transaction, subject: Subject, text: str, *, key: str | None = None) -> None:
+    project, task, _ = _ids_of(subject)
+    if key is None or not tx.alerts.first(key=key, project=project):
+        tx.alerts.add(Alert(project=project, task=task, at=tx.now, key=key, text=text))
+        record(tx, subject, "alert", Actor.SUPERVISOR, text)
+
+
+def move(tx: Transaction, task: Task, to: Status, actor: Actor, text: str, **evidence: Any) -> Task:
+    """The only way in which a status changes. What belonged to the old status goes with it."""
+    if to not in TRANSITIONS[task.status]:
+        raise WatchkeepError(
+            Code.INVALID_STATE,
+            f"Task {task.id} is {task.status}, so it cannot become {to}.",
+            f"See `watchkeep show {task.id}`.",
+        )
+    record(tx, task, to.value, actor, text, was=task.status.value, **evidence)
+    return tx.tasks.put(
+        replace(
+            task,
+            status=to,
+            changed_at=tx.now,
+            block=task.block if to in (Status.BLOCKED, Status.STOPPED) else None,
+            stop=task.stop if to is Status.STOPPED else None,
+            hold=None,
+        )
+    )

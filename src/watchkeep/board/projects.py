@@ -1,0 +1,30 @@
+"""Registering and forgetting projects."""
+
+from watchkeep.board.history import record
+from watchkeep.model import wording
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.run import Actor
+from watchkeep.model.status import OPEN
+from watchkeep.store.transaction import Transaction
+
+
+def register(tx: Transaction, path: str, base: str | None) -> Project:
+    if project := tx.projects.first(path=path):
+        return project
+    project = tx.projects.add(Project(path=path, base=base))
+    record(tx, project, "registered", Actor.PERSON, f"Registered {path}.")
+    return project
+
+
+def forget(tx: Transaction, project: Project) -> None:
+    open_ids = {task.id for task in tx.tasks.find(status=OPEN, project=project.id)}
+    open_ids |= {run.task for run in tx.runs.find(ended_at=None, project=project.id) if run.task}
+    if open_ids:
+        raise WatchkeepError(
+            Code.INVALID_STATE,
+            f"The project still has open work: {wording.tasks(sorted(open_ids))}.",
+            "Let it finish, or give it up with `watchkeep cancel ID`.",
+        )
+    tx.projects.remove(project)
+    tx.wakes = True

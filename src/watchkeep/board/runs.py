@@ -1,0 +1,118 @@
+"""A run's life on the board, from before its process starts until after it is gone."""
+
+import hashlib
+from dataclasses import replace
+
+from watchkeep.board.history import move, record
+from watchkeep.board.tasks import block_task
+from watchkeep.model.observations import Ready, TurnEnded
+from watchkeep.model.run import Actor, Ending, Run
+from watchkeep.model.status import Status
+from watchkeep.model.task import Block, BlockKind, Session, Task
+from watchkeep.rules.actions import BlockTask, StartRun
+from watchkeep.rules.endings import ending_of_turn
+from watchkeep.rules.stop import may_act
+from watchkeep.store.transaction import Transaction
+
+
+def hash_token(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def still_stands(tx: Transaction, task: Task, *, lock: bool = True) -> bool:
+    """Whether a decision about `task` holds: the task is as it was seen, and no Stop has come since."""
+    return tx.tasks.get(task.id, lock=lock) == task and may_act(tx.projects[task.project], task)
+
+
+def gate_is_open(tx: Transaction, run_id: int) -> bool:
+    """Read just before a spawn or a prompt."""
+    run = tx.runs[run_id]
+    task = None if run.task is None else tx.tasks[run.task]
+    return run.ending is None and may_act(tx.projects[run.project], task)
+
+
+def apply_block(tx: Transaction, action: BlockTask) -> None:
+    if still_stands(tx, action.task):
+        block_task(tx, action.task, action.block)
+
+
+def start_run(tx: Transaction, action: StartRun, token: str) -> Run | None:
+    task = action.task
+    if not still_stands(tx, task) or tx.runs.first(task=task.id, ended_at=None):
+        return None
+    run = tx.runs.add(
+        Run(
+            project=task.project,
+            task=task.id,
+            agent=action.agent.name,
+            token_hash=hash_token(token),
+            started_at=tx.now,
+            continuation=task.continuation,
+        )
+    )
+    started = replace(task, continuation=False, summary=None, no_change=False)
+    move(tx, started, Status.RUNNING, Actor.SUPERVISOR, f"Run {run.id} started, with {run.agent}.", run=run.id)
+    return run
+
+
+def mark_prepared(tx: Transaction, run: Run) -> bool:
+    """The tip is in the workspace now. Says whether the agent may be launched."""
+    if run.task is not None and (task := tx.tasks[run.task]).merge_tip:
+        tx.tasks.put(replace(task, merge_tip=False))
+    return gate_is_open(tx, run.id)
+
+
+def mark_ready(tx: Transaction, run: Run, ready: Ready) -> bool:
+    """Remembers the session. Says whether the agent may be prompted."""
+    if run.task is not None:
+        session = Session(run.agent, ready.session) if ready.session else None
+        if (task := tx.tasks[run.task]).session != session:
+            tx.tasks.put(replace(task, session=session))
+    if ready.resumed:
+        record(tx, run, "session_resumed", Actor.SUPERVISOR, "The agent took up its earlier session.")
+    return gate_is_open(tx, run.id)
+
+
+def request_end(tx: Transaction, run_id: int, ending: Ending) -> None:
+    run = tx.runs.get(run_id, lock=True)
+    if run and run.ending is None:
+        tx.runs.put(replace(run, ending=ending))
+        tx.wakes = True
+
+
+def end_turn(tx: Transaction, run_id: int, turn: TurnEnded) -> bool:
+    """Says whether the agent is to be reminded."""
+    if not gate_is_open(tx, run_id):
+        return False
+    run = tx.runs[run_id]
+    if ending := ending_of_turn(run, turn):
+        request_end(tx, run_id, ending)
+        return False
+    tx.runs.put(replace(run, reminders=run.reminders + 1))
+    record(tx, run, "reminded", Actor.SUPERVISOR, "The agent ended its turn without finishing, and was reminded.")
+    return True
+
+
+def ask_permission(tx: Transaction, run: Run, title: str) -> bool | None:
+    """The answer, when there is one already. Otherwise the task is blocked until a person gives it."""
+    if run.task is None or not gate_is_open(tx, run.id):
+        return False
+    task = tx.tasks[run.task]
+    if task.permitted == title:
+        tx.tasks.put(replace(task, permitted=None))
+        return True
+    if task.status is not Status.RUNNING:
+        return False
+    block_task(tx, replace(task, permitted=None), Block(BlockKind.PERMISSION, title), Actor.AGENT)
+    return None
+
+
+def collect_permission(tx: Transaction, run: Run, title: str) -> bool | None:
+    """A person's answer to the request that the run waits on. None: not yet."""
+    if run.task is None or not gate_is_open(tx, run.id):
+        return False
+    task = tx.tasks[run.task]
+    if task.status is Status.BLOCKED:
+        return None
+    tx.tasks.put(replace(task, permitted=None))
+    return task.permitted == title

@@ -1,0 +1,112 @@
+"""Stop, resume and cancel. Each is stored here first; the supervisor then signals what it covers."""
+
+from dataclasses import dataclass, replace
+
+from watchkeep.board.history import move, record
+from watchkeep.board.runs import request_end
+from watchkeep.board.tasks import hand_over, lock_open_task
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.run import Actor, Cause, Ending
+from watchkeep.model.status import OPEN, Status
+from watchkeep.model.task import BlockKind, HandoverKind, Spent, Stop, Task
+from watchkeep.store.queries import family
+from watchkeep.store.transaction import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Covered:
+    tasks: list[int]
+    runs: list[int]
+
+
+def stop_task(tx: Transaction, task_id: int) -> Covered:
+    root = lock_open_task(tx, task_id)
+    covered = [task for task in family(tx, root) if not task.status.is_final]
+    for task in covered:
+        if task.stop is None:
+            stop = Stop(root.id, Status.PENDING if task.status is Status.RUNNING else task.status)
+            text = "A person stopped it." if task is root else f"A person stopped task {root.id}, which covers it."
+            move(tx, replace(task, stop=stop), Status.STOPPED, Actor.PERSON, text)
+        elif task.stop.root not in {member.id for member in covered}:
+            # It was covered by an ancestor's Stop. Lifting that one must not lift this one.
+            tx.tasks.put(replace(task, stop=replace(task.stop, root=root.id)))
+    return _end_runs(tx, covered, Ending(Cause.STOPPED, Actor.PERSON, "a person stopped it"))
+
+
+def stop_project(tx: Transaction, project_id: int) -> Covered:
+    project = tx.projects[project_id]
+    if project.stopped_at is None:
+        tx.projects.put(replace(project, stopped_at=tx.now))
+        record(tx, project, "project_stopped", Actor.PERSON, "A person stopped the project.")
+    runs = [run.id for run in tx.runs.find(ended_at=None, project=project.id)]
+    for run in runs:
+        request_end(tx, run, Ending(Cause.STOPPED, Actor.PERSON, "a person stopped the project"))
+    return Covered([task.id for task in tx.tasks.find(status=OPEN, project=project.id)], runs)
+
+
+def cancel_task(tx: Transaction, task_id: int, actor: Actor) -> Covered:
+    root = lock_open_task(tx, task_id)
+    covered = [task for task in family(tx, root) if not task.status.is_final]
+    for task in covered:
+        move(tx, task, Status.CANCELED, actor, "Canceled." if task is root else f"Canceled with task {root.id}.")
+    return _end_runs(tx, covered, Ending(Cause.CANCELED, actor, "its task was canceled"))
+
+
+def _end_runs(tx: Transaction, tasks: list[Task], ending: Ending) -> Covered:
+    runs = [run.id for run in tx.runs.find(task=tuple(task.id for task in tasks), ended_at=None)]
+    for run in runs:
+        request_end(tx, run, ending)
+    return Covered([task.id for task in tasks], runs)
+
+
+def resume_project(tx: Transaction, project_id: int) -> bool:
+    """Says whether there was a Stop to lift."""
+    project = tx.projects[project_id]
+    if project.stopped_at is None:
+        return False
+    tx.projects.put(replace(project, stopped_at=None))
+    record(tx, project, "project_resumed", Actor.PERSON, "A person resumed the project.")
+    return True
+
+
+def resume_task(tx: Transaction, task_id: int) -> None:
+    task = lock_open_task(tx, task_id)
+    if task.parent is not None and (above := tx.tasks[task.parent].stop):
+        raise WatchkeepError(
+            Code.INVALID_STATE,
+            f"The Stop on task {above.root} covers task {task.id}.",
+            f"Use `watchkeep resume {above.root}`.",
+        )
+    task = replace(task, spent=Spent(), hold=None)
+    if task.stop:
+        for member in family(tx, task):
+            if member.stop and member.stop.root == task.id:
+                move(tx, member, member.stop.resume_to, Actor.PERSON, "A person lifted the Stop.")
+    elif task.block:
+        _lift_block(tx, task, task.block.kind)
+    else:
+        tx.tasks.put(task)
+        record(tx, task, "resumed", Actor.PERSON, "A person started its counts afresh.")
+
+
+def _lift_block(tx: Transaction, task: Task, kind: BlockKind) -> None:
+    to = Status.PENDING
+    match kind:
+        case BlockKind.LANDING_FAULT:
+            to = Status.LANDING
+        case BlockKind.DEPENDENCY:
+            others = tx.tasks.among("id", task.after)
+            task = replace(task, after=tuple(other.id for other in others if other.status is not Status.CANCELED))
+        case BlockKind.QUESTION:
+            task = hand_over(
+                task, HandoverKind.ANSWER, "A person resumed the task without an answer. Use your judgement."
+            )
+        case BlockKind.PERMISSION:
+            to = after_permission(tx, task)
+    move(tx, task, to, Actor.PERSON, "A person resumed it.")
+
+
+def after_permission(tx: Transaction, task: Task) -> Status:
+    """The run that asked goes on, if it is still there."""
+    run = tx.runs.first(task=task.id, ended_at=None)
+    return Status.RUNNING if run and run.ending is None else Status.PENDING

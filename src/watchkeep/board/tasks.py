@@ -1,0 +1,123 @@
+"""Adding and editing tasks."""
+
+from dataclasses import dataclass, replace
+
+from watchkeep.board.history import move, record
+from watchkeep.model import wording
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.run import Actor
+from watchkeep.model.status import OPEN, Status
+from watchkeep.model.task import Block, BlockKind, Handover, HandoverKind, Task
+from watchkeep.rules.dependencies import find_cycle
+from watchkeep.store.transaction import Transaction
+
+_HANDOVERS_KEPT = 10
+
+
+def require_task(tx: Transaction, task_id: int, *, lock: bool = False) -> Task:
+    if task := tx.tasks.get(task_id, lock=lock):
+        return task
+    raise WatchkeepError(Code.NOT_FOUND, f"There is no task {task_id}.", "`watchkeep list` shows the ids.")
+
+
+def lock_open_task(tx: Transaction, task_id: int) -> Task:
+    task = require_task(tx, task_id, lock=True)
+    if task.status.is_final:
+        raise WatchkeepError(
+            Code.INVALID_STATE, f"Task {task.id} is {task.status}, which is final.", "Add a new task instead."
+        )
+    return task
+
+
+def add_task(tx: Transaction, draft: Task, actor: Actor) -> Task:
+    _require_dependencies(tx, draft)
+    if draft.key is not None and (twin := tx.tasks.first(key=draft.key, project=draft.project)):
+        raise WatchkeepError(Code.INVALID_STATE, f"Task {twin.id} has the key {draft.key!r}.", "Choose another key.")
+    task = tx.tasks.add(replace(draft, after=tuple(sorted(set(draft.after))), created_at=tx.now, changed_at=tx.now))
+    where = " to the backlog" if task.status is Status.BACKLOG else ""
+    record(tx, task, "added", actor, f"Added{where}: {wording.shortened(task.title)}")
+    return task
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """None leaves a field as it is."""
+
+    title: str | None = None
+    body: str | None = None
+    after: tuple[int, ...] | None = None
+    agent: str | None = None
+    priority: int | None = None
+    backlog: bool | None = None
+
+
+def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
+    before = lock_open_task(tx, task_id)
+    changes = {
+        name: value
+        for name in ("title", "body", "after", "agent", "priority")
+        if (value := getattr(edit, name)) is not None and value != getattr(before, name)
+    }
+    task = replace(before, **changes)
+    if changes.keys() & {"title", "body"}:
+        # An agent's session holds the old text.
+        task = replace(task, session=None)
+    if changes:
+        task = tx.tasks.put(replace(task, changed_at=tx.now))
+        record(tx, task, "edited", actor, f"Changed its {wording.listed(changes)}.")
+    if "after" in changes:
+        task = _reorder(tx, task, actor)
+    if edit.backlog is not None and edit.backlog != (task.status is Status.BACKLOG):
+        task = _move_backlog(tx, task, edit.backlog, actor)
+    return task
+
+
+def block_task(tx: Transaction, task: Task, block: Block, actor: Actor = Actor.SUPERVISOR) -> Task:
+    asking = {BlockKind.QUESTION: "The agent asks: ", BlockKind.PERMISSION: "The agent asks for permission: "}
+    text = asking[block.kind] + block.detail if block.kind in asking else f"Blocked. {block.detail}."
+    return move(tx, replace(task, block=block), Status.BLOCKED, actor, text)
+
+
+def hand_over(task: Task, kind: HandoverKind, text: str) -> Task:
+    """Every answer is kept for later runs; of the other kinds, only the latest is still true."""
+    kept = [item for item in task.handover if item.kind is not kind or kind is HandoverKind.ANSWER]
+    return replace(task, handover=(*kept, Handover(kind, text))[-_HANDOVERS_KEPT:])
+
+
+def _require_dependencies(tx: Transaction, task: Task) -> None:
+    known = {other.id for other in tx.tasks.among("id", task.after) if other.project == task.project}
+    if unknown := sorted(set(task.after) - known):
+        raise WatchkeepError(
+            Code.NOT_FOUND,
+            f"This project has no {wording.tasks(unknown)} to wait for.",
+            "`watchkeep list` shows the ids.",
+        )
+
+
+def _reorder(tx: Transaction, task: Task, actor: Actor) -> Task:
+    _require_dependencies(tx, task)
+    if cycle := find_cycle(tx.tasks.find(status=OPEN, project=task.project)):
+        raise WatchkeepError(
+            Code.INVALID_INPUT,
+            f"That makes a cycle, in which each task waits for the next: {' → '.join(map(str, cycle))}.",
+            "Leave one of these dependencies out.",
+        )
+    if task.status is Status.BLOCKED and task.block and task.block.kind is BlockKind.DEPENDENCY:
+        return move(tx, task, Status.PENDING, actor, "Its dependencies changed.")
+    return task
+
+
+def _move_backlog(tx: Transaction, task: Task, backlog: bool, actor: Actor) -> Task:
+    if not backlog:
+        return move(tx, task, Status.PENDING, actor, "Taken out of the backlog.")
+    if task.status is Status.STOPPED and task.stop:
+        # Only `resume` lifts a Stop, so this changes where it will go then.
+        record(tx, task, "edited", actor, "It will go to the backlog when it is resumed.")
+        return tx.tasks.put(replace(task, stop=replace(task.stop, resume_to=Status.BACKLOG)))
+    if task.status not in (Status.PENDING, Status.BLOCKED) or tx.runs.first(task=task.id, ended_at=None):
+        raise WatchkeepError(
+            Code.INVALID_STATE,
+            f"Task {task.id} is under way, so it cannot go to the backlog.",
+            f"Use `watchkeep stop {task.id}`.",
+        )
+    return move(tx, task, Status.BACKLOG, actor, "Moved to the backlog.")

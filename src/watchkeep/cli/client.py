@@ -1,0 +1,159 @@
+"""Carries a command to the home's supervisor, or does it in this process when there is none."""
+
+import json
+import os
+import select
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from watchkeep.app.home_lock import HomeLock, SupervisorRecord
+from watchkeep.config.home import Home
+from watchkeep.model.errors import Code, WatchkeepError
+
+Json = dict[str, Any]
+
+# A supervisor that is well answers a probe at once, whatever it is busy with.
+_PROBE = 4.0
+# Another command, or a supervisor that is starting or ending, holds the home for a moment.
+_LOCK_PATIENCE = 150.0
+_POLL = 0.03
+
+
+class SupervisorSilentError(WatchkeepError):
+    def __init__(self, record: SupervisorRecord) -> None:
+        super().__init__(
+            Code.UNAVAILABLE,
+            f"The supervisor (pid {record.pid}) does not answer.",
+            "`watchkeep stop --force` ends it and stores a Stop.",
+        )
+        self.record = record
+
+
+class SupervisorLostError(WatchkeepError):
+    def __init__(self) -> None:
+        super().__init__(
+            Code.UNAVAILABLE,
+            "The supervisor went away before it answered.",
+            "See with `watchkeep list` whether the command took effect.",
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    home: Home
+    folder: Path  # names the project
+
+    def ask(self, command: str, **arguments: object) -> Json:
+        refuse_inside_a_run()
+        deadline = time.monotonic() + _LOCK_PATIENCE
+        while time.monotonic() < deadline:
+            found = self.lock_or_supervisor()
+            if isinstance(found, HomeLock):
+                with found:
+                    from watchkeep.app.offline import execute_offline
+
+                    return execute_offline(self.home, command, arguments)
+            try:
+                return self.ask_supervisor(found, command, arguments)
+            except ConnectionRefusedError:
+                time.sleep(_POLL)
+        raise self._home_is_busy()
+
+    def ask_here(self, command: str, **arguments: object) -> Json:
+        return self.ask(command, folder=str(self.folder), **arguments)
+
+    def lock_or_supervisor(self) -> HomeLock | SupervisorRecord:
+        deadline = time.monotonic() + _LOCK_PATIENCE
+        while not (found := HomeLock.take(self.home) or SupervisorRecord.read(self.home)):
+            if time.monotonic() > deadline:
+                raise self._home_is_busy()
+            time.sleep(_POLL)
+        return found
+
+    def ask_supervisor(self, record: SupervisorRecord, command: str, arguments: Json) -> Json:
+        """Raises ConnectionRefusedError when nothing was sent. A command is waited for while probes are answered."""
+        try:
+            # First, so that a frozen supervisor does not carry out on thawing what was reported as failed.
+            _probe(record.url)
+            token = self.home.operator_token()
+            return data_of(post(record.url, f"/v1/commands/{command}", token, json.dumps(arguments)))
+        except TimeoutError:
+            raise SupervisorSilentError(record) from None
+        except ConnectionRefusedError:
+            raise
+        except (OSError, HTTPException):
+            raise SupervisorLostError from None
+
+    def _home_is_busy(self) -> WatchkeepError:
+        return WatchkeepError(
+            Code.UNAVAILABLE,
+            f"Another watchkeep process holds {self.home.lock} and does not let go.",
+            "Let that command finish, or end it.",
+        )
+
+
+def _probe(url: str) -> None:
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=_PROBE)
+    try:
+        connection.request("GET", "/health")
+        connection.getresponse().read()
+    except (ConnectionResetError, HTTPException):
+        raise ConnectionRefusedError from None
+    finally:
+        connection.close()
+
+
+def post(url: str, path: str, token: str, body: str, headers: dict[str, str] | None = None) -> Json:
+    """Waits as long as the server shows itself alive, and so always longer than the server's own deadline."""
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=_PROBE * 4)
+    try:
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | (headers or {})
+        connection.request("POST", quote(path), body.encode(errors="surrogateescape"), headers)
+        while not select.select([connection.sock], [], [], _PROBE)[0]:
+            # A server that is shutting down takes no new connection, and still answers on this one.
+            with suppress(ConnectionRefusedError):
+                _probe(url)
+        reply: Json = json.load(connection.getresponse())
+        return reply
+    finally:
+        connection.close()
+
+
+def data_of(reply: Json) -> Json:
+    if not reply["ok"]:
+        raise WatchkeepError(Code(reply["error"]), reply["message"], reply["next"])
+    data: Json = reply["data"]
+    return data
+
+
+def inside_a_run() -> bool:
+    return bool(os.environ.get("WATCHKEEP_TOKEN"))
+
+
+def refuse_inside_a_run() -> None:
+    if inside_a_run():
+        raise WatchkeepError(
+            Code.FORBIDDEN,
+            "This command is the operator's, and this is a run (WATCHKEEP_TOKEN is set).",
+            "Use `watchkeep call VERB`, `watchkeep list` or `watchkeep show`.",
+        )
+
+
+def call_verb(verb: str, arguments: Json | str) -> Json:
+    """The whole reply, as a run's token gets it."""
+    url, token = os.environ.get("WATCHKEEP_URL"), os.environ.get("WATCHKEEP_TOKEN")
+    if not (url and token):
+        raise WatchkeepError(
+            Code.UNAUTHENTICATED,
+            "A verb can be called only from inside a run, where WATCHKEEP_URL and WATCHKEEP_TOKEN are set.",
+            "`watchkeep --help` lists the commands for people.",
+        )
+    try:
+        return post(url, f"/v1/verbs/{verb}", token, arguments if isinstance(arguments, str) else json.dumps(arguments))
+    except (OSError, HTTPException) as error:
+        raise WatchkeepError(Code.UNAVAILABLE, f"The supervisor does not answer: {error}.", "Try again.") from error

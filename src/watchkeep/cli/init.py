@@ -1,0 +1,67 @@
+"""`watchkeep init`."""
+
+from watchkeep.cli.client import refuse_inside_a_run
+from watchkeep.cli.parameters import Here
+from watchkeep.cli.terminal import say, warn
+from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.config.presets import PRESETS
+from watchkeep.config.spelling import suggestion
+from watchkeep.model import wording
+from watchkeep.model.errors import Code, WatchkeepError
+
+
+def init(*, agent: str | None = None, check: str | None = None, client: Here) -> None:
+    """Write a short watchkeep.toml for this repository.
+
+    Parameters
+    ----------
+    agent
+        claude, codex, gemini, opencode or qwen. Default: the first that is installed.
+    check
+        The shell command that work must pass. Default: a guess from the repository's files.
+    """
+    import asyncio
+
+    from watchkeep.config import proposal
+    from watchkeep.git.repository import Repository
+
+    refuse_inside_a_run()
+    client.home.refuse_workspace(client.folder)
+    repository = asyncio.run(Repository.open(client.folder))
+    path = repository.root / SETTINGS_FILE
+    if path.exists():
+        if agent or check:
+            raise WatchkeepError(Code.INVALID_STATE, f"{path} is there already.", "Edit it, or delete it first.")
+        client.ask_here("register")
+        say(f"{path} is there already, and is valid.")
+        return
+    if agent and agent.lower() not in PRESETS:
+        remedy = f"{suggestion(agent, PRESETS)} For any other command, run `watchkeep init` and edit the file."
+        raise WatchkeepError(Code.INVALID_INPUT, f"There is no preset {agent!r}.", remedy)
+    if (base := asyncio.run(repository.current_branch())) is None:
+        raise WatchkeepError(
+            Code.INVALID_INPUT,
+            "No branch is checked out (HEAD is detached), so there is no base for the work.",
+            "Switch to the branch that work should start from, and run `watchkeep init` again.",
+        )
+    installed = proposal.installed_agents()
+    agent = agent.lower() if agent else [*installed, *proposal.agents_without_adapter(), *PRESETS][0]
+    check, setup = (check, None) if check is not None else proposal.propose_commands(repository.root)
+    path.write_text(proposal.settings_text(agent=agent, check=check, setup=setup, base=base), errors="replace")
+    client.ask_here("register")
+
+    others = [name for name in installed if name != agent]
+    say(
+        f"Wrote {path}.",
+        f"  agent: {agent}" + (f" (also installed: {wording.listed(others)})" if others else ""),
+        f"  check: {check or 'none was found, so work lands unchecked until you set one'}",
+        *([f"  setup: {setup}"] if setup else []),
+        f"  base:  {base}",
+        'Next: watchkeep run "A first task"',
+    )
+    if agent not in installed:
+        preset = PRESETS[agent]
+        warn(
+            f"\n{preset.title} is not installed: there is no program {preset.command[0]!r}.",
+            f"Install it: {preset.install}",
+        )

@@ -1,0 +1,13 @@
+"""Parameters that several commands share."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from watchkeep.cli.client import Client
+
+Here = Annotated[Client, Parameter(parse=False)]
+AsJson = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
+Switch = Annotated[bool, Parameter(negative=())]
+TaskId = Annotated[int, Parameter(name="ID", help="The task's id.")]
+FreeText = Parameter(allow_leading_hyphen=True)

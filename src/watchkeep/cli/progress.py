@@ -1,0 +1,81 @@
+"""Live progress: a line for each event and, on a terminal, the open tasks beneath."""
+
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from watchkeep.cli import render
+from watchkeep.cli.client import Json
+from watchkeep.cli.terminal import local_time, say
+from watchkeep.model import wording
+from watchkeep.model.plain_text import one_line
+from watchkeep.model.status import Status
+
+_STYLES = {"done": "green", "blocked": "yellow", "alert": "bold yellow", "landing_refused": "red", "stopped": "yellow"}
+_MOST_ROWS = 12
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._console = Console(highlight=False, soft_wrap=True)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._timed_waits: dict[int, str] = {}
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def remark(self, text: str) -> None:
+        self._console.print(Text(text, "bold"))
+
+    def show(self, events: list[Json], project: Json) -> None:
+        lines = [_event_line(event) for event in events if _worth_a_line(event)]
+        if self._console.is_terminal:
+            self._live.update(_open_tasks(project), refresh=True)
+        else:
+            lines += self._new_timed_waits(project)
+        if lines:
+            self._console.print(Text("\n").join(lines))
+
+    def conclude(self, project: Json) -> None:
+        say("", f"{render.counts(project['counts']).capitalize()}.", *render.needs_a_person(project))
+        if project["counts"].get(Status.DONE):
+            say(f"What has landed is on {project['branch']}: git log {project['branch']}")
+
+    def _new_timed_waits(self, project: Json) -> list[Text]:
+        waits = {t["id"]: render.wait(t["waiting"]) for t in project["open_tasks"] if (t["waiting"] or {}).get("until")}
+        new = [
+            Text(f"{'':10}task {task:<3} {wait}") for task, wait in waits.items() if self._timed_waits.get(task) != wait
+        ]
+        self._timed_waits = waits
+        return new
+
+
+def _worth_a_line(event: Json) -> bool:
+    """The event that follows a finish says the same."""
+    return not (event["kind"] == "run_ended" and event["evidence"]["cause"] == "finished")
+
+
+def _event_line(event: Json) -> Text:
+    subject = f"task {event['task']:<3} " if event["task"] else ""
+    text = one_line(wording.shortened(event["text"], 400))
+    prefix = "Alert: " if event["kind"] == "alert" else ""
+    return Text.assemble(
+        (f"{local_time(event['at'])}  ", "dim"), (subject, "cyan"), (prefix + text, _STYLES.get(event["kind"], ""))
+    )
+
+
+def _open_tasks(project: Json) -> Group:
+    tasks = [task for task in project["open_tasks"] if task["status"] != Status.BACKLOG]
+    tasks.sort(key=lambda task: task["status"] == Status.PENDING)
+    rows = list(render.task_table(tasks[:_MOST_ROWS]))[1:] if tasks else []
+    return Group(
+        Text(f"\n{render.counts(project['counts'])}", "bold"),
+        *(Text(row, no_wrap=True, overflow="ellipsis") for row in rows),
+    )

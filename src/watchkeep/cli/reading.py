@@ -1,0 +1,111 @@
+"""Commands that read."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from watchkeep.cli import render
+from watchkeep.cli.client import Json, call_verb, data_of, inside_a_run
+from watchkeep.cli.parameters import AsJson, Here, TaskId
+from watchkeep.cli.terminal import local_time, say, say_json
+from watchkeep.model.plain_text import plain
+from watchkeep.model.status import Status
+from watchkeep.store.transcripts import read_from
+
+_FOLLOW_POLL = 0.3
+
+
+def status(*, json: AsJson = False, client: Here) -> None:
+    """Show the supervisor, and what needs you."""
+    data = client.ask_here("status")
+    say_json(data) if json else say(*render.status(data))
+
+
+def list_(*, status: Status | None = None, json: AsJson = False, client: Here) -> None:
+    """List the project's tasks.
+
+    Parameters
+    ----------
+    status
+        Only the tasks with this status.
+    """
+    if inside_a_run():
+        data = data_of(call_verb("list_tasks", {"status": status}))
+    else:
+        data = client.ask_here("list", status=status)
+    if json:
+        say_json(data)
+    elif data["tasks"]:
+        say(*render.task_table(data["tasks"]))
+    else:
+        say(f"No task is {status}." if status else 'There is no task yet. Add one: watchkeep add "TITLE"')
+
+
+def show(task: TaskId, /, *, json: AsJson = False, client: Here) -> None:
+    """Tell one task's story, and what it waits for."""
+    data = data_of(call_verb("get_task", {"task": task})) if inside_a_run() else client.ask("show", task=task)
+    say_json(data) if json else say(*render.story(data))
+
+
+def projects(*, json: AsJson = False, client: Here) -> None:
+    """List the projects of this home."""
+    data = client.ask("projects")
+    lines = [
+        f"{p['path']}: {render.counts(p['counts'])}{' (stopped)' if p['stopped'] else ''}" for p in data["projects"]
+    ]
+    say_json(data) if json else say(*lines or ["There is no project yet. Run `watchkeep init` in a git repository."])
+
+
+def logs(
+    task: TaskId,
+    /,
+    *,
+    follow: Annotated[bool, Parameter(name=("--follow", "-f"), negative=())] = False,
+    json: AsJson = False,
+    client: Here,
+) -> None:
+    """Print the transcripts of a task's runs.
+
+    Parameters
+    ----------
+    follow
+        Keep printing until the task is finished or needs you.
+    """
+    offsets: dict[int, int] = {}
+    while True:
+        data = client.ask("logs", task=task)
+        if json:
+            say_json({"runs": [run | {"text": _whole(run)} for run in data["runs"]]})
+            return
+        for run in data["runs"]:
+            _print_new(run, offsets)
+        if not (follow and _may_go_on(data)):
+            break
+        time.sleep(_FOLLOW_POLL)
+    if not offsets:
+        say(f"Task {task} has had no run yet.")
+
+
+def _may_go_on(data: Json) -> bool:
+    live = any(run["ended_at"] is None for run in data["runs"])
+    return live or data["status"] in (Status.PENDING, Status.RUNNING, Status.LANDING)
+
+
+def _print_new(run: Json, offsets: dict[int, int]) -> None:
+    if run["id"] not in offsets:
+        say(f"── Run {run['id']}, with {run['agent']}, from {local_time(run['started_at'])} ──")
+    offset = offsets.get(run["id"], 0)
+    while (piece := read_from(Path(run["transcript"]), offset)).text:
+        print(plain(piece.text), end="", flush=True)
+        offset = piece.offset
+    offsets[run["id"]] = offset
+
+
+def _whole(run: Json) -> str:
+    pieces, offset = [], 0
+    while (piece := read_from(Path(run["transcript"]), offset)).text:
+        pieces.append(piece.text)
+        offset = piece.offset
+    return "".join(pieces)

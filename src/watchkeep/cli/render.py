@@ -1,0 +1,127 @@
+"""The supervisor's JSON, as lines for people."""
+
+from collections.abc import Iterator
+
+from watchkeep.cli.client import Json
+from watchkeep.cli.terminal import indented, local_time
+from watchkeep.model import wording
+from watchkeep.model.plain_text import one_line
+from watchkeep.model.status import Status
+
+_OUTPUT_LINES = 15
+
+
+def title(task: Json, most: int = 70) -> str:
+    return one_line(wording.shortened(task["title"], most))
+
+
+def wait(waiting: Json, most: int = 2000) -> str:
+    until = f" (until {local_time(waiting['until'])})" if waiting["until"] else ""
+    return one_line(wording.shortened(waiting["detail"], most)).rstrip(".") + until
+
+
+def counts(by_status: Json) -> str:
+    return ", ".join(f"{by_status[status]} {status}" for status in Status if by_status.get(status)) or "no tasks"
+
+
+def task_table(tasks: list[Json]) -> Iterator[str]:
+    titles = [title(task, 50) for task in tasks]
+    id_width = max(2, *(len(str(task["id"])) for task in tasks))
+    width = max(5, *map(len, titles))
+    yield f"{'ID':>{id_width}}  {'STATUS':8}  TITLE"
+    for task, words in zip(tasks, titles, strict=True):
+        last = wait(task["waiting"], 100) if task["waiting"] else (task["commit"] or "")[:10]
+        yield f"{task['id']:>{id_width}}  {task['status']:8}  {words:{width}}  {last}".rstrip()
+
+
+def what_it_waits_for(task: Json) -> Iterator[str]:
+    if waiting := task["waiting"]:
+        yield f"Waits on {waiting['on']}: {wait(waiting)}"
+        if waiting["remedy"]:
+            yield f"To end the wait: {waiting['remedy']}"
+
+
+def story(task: Json) -> Iterator[str]:
+    yield f"Task {task['id']} is {task['status']}: {title(task, 500)}"
+    yield from what_it_waits_for(task)
+    facts = {
+        "Agent": task["agent"],
+        "Priority": task["priority"],
+        "After": wording.listed(task["after"], 50),
+        "Parent": task["parent"],
+        "Commit": task["commit"],
+        "Saved work": task["saved"],
+    }
+    yield from (f"{name}: {value}" for name, value in facts.items() if value)
+    for heading, text in (("Description", task["body"]), ("The agent's claim", task["summary"])):
+        if text:
+            yield f"\n{heading}:\n{indented(text, 2)}"
+    yield "\nHistory:"
+    notes = [note | {"text": f"Note ({note['kind']}): {note['text']}", "evidence": {}} for note in task["notes"]]
+    for entry in sorted(task["events"] + notes, key=lambda entry: entry["at"]):
+        when = local_time(entry["at"])
+        yield f"  {when}  {indented(entry['text'], len(when) + 4).lstrip()}"
+        for line in entry["evidence"].get("output", "").strip().splitlines()[-_OUTPUT_LINES:]:
+            yield f"{'':{len(when) + 4}}| {line}"
+
+
+def needs_a_person(project: Json) -> Iterator[str]:
+    """Tasks that wait for the same thing are named together."""
+    groups: dict[tuple[str, str | None], list[Json]] = {}
+    for task in project["open_tasks"]:
+        if (waiting := task["waiting"]) and waiting["needs_person"] and task["status"] != Status.BACKLOG:
+            groups.setdefault((wait(waiting, 400), waiting["remedy"]), []).append(task)
+    if groups:
+        yield "Needs you:"
+    for (detail, remedy), tasks in groups.items():
+        which = wording.tasks(task["id"] for task in tasks).capitalize()
+        yield f"  {which}: {title(tasks[0])}" if len(tasks) == 1 else f"  {which}"
+        yield f"    {detail}"
+        if remedy:
+            yield f"    → {remedy}"
+
+
+def project_status(project: Json) -> Iterator[str]:
+    yield f"{project['path']}: {counts(project['counts'])}{' (stopped)' if project['stopped'] else ''}"
+    if problem := project["settings_problem"]:
+        kept = " The last good ones are in use." if project["branch"] else ""
+        yield f"The settings are broken.{kept}\n{indented(problem, 2)}"
+    yield from needs_a_person(project)
+    under_way = [
+        task
+        for task in project["open_tasks"]
+        if task["status"] in (Status.RUNNING, Status.LANDING) or (task["waiting"] or {}).get("until")
+        if not (task["waiting"] or {}).get("needs_person")
+    ]
+    if under_way:
+        yield "Under way:"
+        yield from (f"  {line}" for line in list(task_table(under_way))[1:])
+    if project["alerts"]:
+        yield "Alerts of the last day:"
+        yield from (f"  {local_time(alert['at'])}  {one_line(alert['text'])}" for alert in project["alerts"])
+
+
+def status(data: Json) -> Iterator[str]:
+    if supervisor := data["supervisor"]:
+        yield f"The supervisor is up: pid {supervisor['pid']}, {supervisor['url']}"
+    else:
+        yield "No supervisor is up. `watchkeep run` starts one."
+    if data["settings_problem"]:
+        yield f"The home's settings are broken.\n{indented(data['settings_problem'], 2)}"
+    if not data["projects"]:
+        yield "There is no project yet. Run `watchkeep init` in a git repository."
+    for project in data["projects"]:
+        yield ""
+        yield from project_status(project)
+
+
+def receipt(data: Json) -> Iterator[str]:
+    for run in data["runs"]:
+        signalled = wording.count(run["processes_ended"], "process", "processes")
+        whose = f"task {run['task']}" if run["task"] else "the lead"
+        yield f"Ended run {run['id']} of {whose} ({signalled} signalled, none left)."
+    if not data["runs"]:
+        yield "No run was live."
+    for task in data["tasks"]:
+        if task["saved"]:
+            yield f"The work of task {task['id']} is saved at {task['saved']}."

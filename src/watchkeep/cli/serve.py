@@ -1,0 +1,36 @@
+"""`watchkeep serve`."""
+
+import os
+
+import uvloop
+
+from watchkeep.app.home_lock import SupervisorRecord
+from watchkeep.app.hosting import hosting
+from watchkeep.app.logs import configure_logs
+from watchkeep.app.signals import told_to_end
+from watchkeep.cli.client import Client
+from watchkeep.cli.terminal import say
+from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.server.commands.catalogue import execute
+
+
+def serve_home(client: Client, host: str, port: int) -> None:
+    async def serve() -> None:
+        ended = told_to_end()
+        async with hosting(client.home, all_projects=True, host=host, port=port) as backend:
+            if any((folder / SETTINGS_FILE).exists() for folder in (client.folder, *client.folder.parents)):
+                await execute(backend, "register", {"folder": str(client.folder)})
+            say(f"Supervising all projects of {client.home.root}: pid {os.getpid()}, {backend.url}")
+            await ended.wait()
+
+    found = client.lock_or_supervisor()
+    if isinstance(found, SupervisorRecord):
+        raise WatchkeepError(
+            Code.UNAVAILABLE,
+            f"A supervisor is up for this home already: pid {found.pid}.",
+            "Use that one, or end it first. `watchkeep run` attaches a project to it.",
+        )
+    with found:
+        configure_logs(client.home, to_terminal=True)
+        uvloop.run(serve())

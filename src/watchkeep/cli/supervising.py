@@ -1,0 +1,68 @@
+"""Commands that start agents. What they need is heavy, so it is imported when they run."""
+
+import re
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from watchkeep.cli.client import refuse_inside_a_run
+from watchkeep.cli.parameters import FreeText, Here, Switch
+from watchkeep.config.units import parse_duration
+from watchkeep.model.errors import Code, WatchkeepError
+
+
+def run(
+    *titles: Annotated[str, FreeText],
+    for_: Annotated[str | None, Parameter(name="--for")] = None,
+    client: Here,
+) -> None:
+    """Add the titles as tasks, then supervise this project until nothing can move without you.
+
+    Parameters
+    ----------
+    titles
+        Tasks to add first.
+    for_
+        End after this long at the latest, such as 8h.
+    """
+    refuse_inside_a_run()
+    if "--" not in sys.argv and (option := next(filter(re.compile(r"--?[\w-]+(=\S*)?").fullmatch, titles), None)):
+        raise WatchkeepError(Code.INVALID_INPUT, f"There is no option {option}.", "If it is a title, put -- before it.")
+    try:
+        seconds = None if for_ is None else parse_duration(for_)
+    except ValueError as error:
+        raise WatchkeepError(Code.INVALID_INPUT, f"--for: {error}.", "Try --for 8h.") from None
+    from watchkeep.cli.follow import follow_project
+
+    sys.exit(0 if follow_project(client, titles, seconds) else 1)
+
+
+def serve(*, host: str = "127.0.0.1", port: int = 0, client: Here) -> None:
+    """Supervise all projects of this home, until signalled.
+
+    Parameters
+    ----------
+    host
+        The address to listen on.
+    port
+        The port to listen on. Default: a free one.
+    """
+    refuse_inside_a_run()
+    from watchkeep.cli.serve import serve_home
+
+    serve_home(client, host, port)
+
+
+def demo(*, keep: Switch = False) -> None:
+    """Watch a scripted agent work through a few tasks on a sample repository. Needs no key.
+
+    Parameters
+    ----------
+    keep
+        Keep the sample repository and its home, to look around in.
+    """
+    refuse_inside_a_run()
+    from watchkeep.cli.demo import show_demo
+
+    sys.exit(0 if show_demo(keep=keep) else 1)

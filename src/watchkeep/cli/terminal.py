@@ -1,0 +1,28 @@
+"""Everything that is printed goes through here, so that text from agents stays text."""
+
+import json
+import sys
+from datetime import date, datetime
+
+from watchkeep.model.plain_text import plain
+
+
+def say(*lines: str) -> None:
+    print(plain("\n".join(lines)), flush=True)
+
+
+def warn(*lines: str) -> None:
+    print(plain("\n".join(lines)), file=sys.stderr, flush=True)
+
+
+def say_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def local_time(timestamp: str) -> str:
+    moment = datetime.fromisoformat(timestamp).astimezone()
+    return moment.strftime("%H:%M:%S" if moment.date() == date.today() else "%b %d %H:%M:%S")
+
+
+def indented(text: str, by: int) -> str:
+    return "\n".join(" " * by + line if line else "" for line in text.rstrip().split("\n"))

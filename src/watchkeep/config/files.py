@@ -1,0 +1,105 @@
+"""Reads a settings file, explains what is wrong with it, and follows its edits."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar, get_args, get_origin
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from watchkeep.config.settings import Table
+from watchkeep.config.spelling import suggestion
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.sizes import TEXT_BYTES
+
+T = TypeVar("T", bound=Table)
+
+_IN_TOML_WORDS = {
+    "tuple_type": 'expected a list, such as ["one", "two"]',
+    "model_type": "expected a table",
+    "dict_type": "expected a table",
+    "string_type": "expected text in quotes",
+    "int_type": "expected a whole number, without quotes",
+    "string_pattern_mismatch": "holds a character that cannot be passed to a program",
+}
+
+
+def read_settings(path: Path, kind: type[T], *, required: bool = True) -> T:
+    def refusal(problem: str, remedy: str = "Correct the file.") -> WatchkeepError:
+        return WatchkeepError(Code.INVALID_INPUT, f"{path}: {problem}", remedy)
+
+    try:
+        if path.stat().st_size > TEXT_BYTES:
+            raise refusal("the file is larger than the limit of 1 MB.")
+        return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        if required:
+            raise refusal("there is no such file.", "Run `watchkeep init` in the repository.") from None
+        return kind()
+    except OSError as error:
+        raise refusal(f"{error.strerror}.", "Make the file readable.") from error
+    except UnicodeDecodeError as error:
+        raise refusal("the file is not UTF-8 text.", "Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise refusal(f"this is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        raise refusal("\n  ".join(_explain(problem, kind) for problem in error.errors())) from error
+
+
+def _explain(problem: ErrorDetails, kind: type[Table]) -> str:
+    *tables, key = problem["loc"] or ("",)
+    if problem["type"] == "extra_forbidden":
+        what = f"unknown key. {_where_it_belongs(str(key), tables, kind)}"
+    else:
+        what = _IN_TOML_WORDS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+    name = ".".join(map(str, problem["loc"]))
+    sentence = what if what.endswith((".", "?")) else f"{what}."
+    return f"{name}: {sentence}" if name else sentence
+
+
+def _where_it_belongs(key: str, tables: Sequence[str | int], kind: type[Table]) -> str:
+    here = _keys_of(kind, tables)
+    if key.lower() not in here:
+        # In TOML a key belongs to the last [table] above it, which catches people out.
+        if key in kind.model_fields:
+            return "It belongs at the top of the file, above the first [table]."
+        if table := next((name for name in kind.model_fields if key in _keys_of(kind, [name])), None):
+            return f"It belongs under [{table}]."
+    return suggestion(key, here)
+
+
+def _keys_of(kind: Any, tables: Sequence[str | int]) -> list[str]:
+    for table in tables:
+        kind = get_args(kind)[1] if get_origin(kind) is dict else kind.model_fields[table].annotation
+        if type(None) in get_args(kind):
+            kind = get_args(kind)[0]
+    return list(getattr(kind, "model_fields", ()))
+
+
+class SettingsFile(Generic[T]):
+    """The last good settings of a file that may be edited at any time."""
+
+    def __init__(self, path: Path, kind: type[T], *, required: bool = True) -> None:
+        self._path = path
+        self._kind = kind
+        self._required = required
+        self._stamp: object = object()
+        self.good: T | None = None
+        self.problem: WatchkeepError | None = None
+
+    def refresh(self) -> bool:
+        """Read the file if it has changed, and say whether it had."""
+        try:
+            status = self._path.stat()
+            stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError:
+            stamp = None
+        if stamp == self._stamp:
+            return False
+        self._stamp = stamp
+        try:
+            self.good, self.problem = read_settings(self._path, self._kind, required=self._required), None
+        except WatchkeepError as error:
+            self.problem = error
+        return True

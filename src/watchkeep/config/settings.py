@@ -1,0 +1,140 @@
+"""The keys of `watchkeep.toml` and of the home's `config.toml`, with their defaults. Durations are in seconds."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from watchkeep.config.presets import PRESETS
+from watchkeep.config.spelling import suggestion
+from watchkeep.config.units import parse_duration
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol
+
+MINUTE = 60.0
+HOUR = 60 * MINUTE
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+Positive = Annotated[int, Field(ge=1, strict=True)]
+Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Words = Annotated[Argument, StringConstraints(strip_whitespace=True, min_length=1)]
+AnyCase = BeforeValidator(_lower)
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Limits(Table):
+    start: Duration = 2 * MINUTE
+    run: Duration = 2 * HOUR
+    check: Duration = 30 * MINUTE
+    grace: Duration = 5.0
+    landing_attempts: Positive = 3
+    task_runs: Positive = 20
+    task_time: Duration = 4 * HOUR
+
+
+class AgentLimits(Table):
+    start: Duration | None = None
+    run: Duration | None = None
+
+
+class Agent(Table):
+    preset: Annotated[str | None, AnyCase] = None
+    protocol: Annotated[Protocol | None, AnyCase] = None
+    command: Annotated[tuple[Argument, ...], Field(min_length=1)] | None = None
+    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], Argument] = {}
+    permissions: Annotated[Permissions, AnyCase] = Permissions.ALLOW
+    limits: AgentLimits = AgentLimits()
+
+
+class Settings(Table):
+    agent: Words | None = None
+    check: Words | None = None
+    setup: Words | None = None
+    workers: Positive = 4
+    base: Words | None = None
+    branch: Words = "watchkeep/landed"
+    protect: tuple[Words, ...] = ()
+    agents: dict[str, Agent] = {}
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        for name, agent in self.agents.items():
+            if agent.preset and agent.preset not in PRESETS:
+                raise ValueError(
+                    f"agents.{name}.preset: {agent.preset!r} is unknown. {suggestion(agent.preset, PRESETS)}"
+                )
+            if not (agent.preset or agent.command or name in PRESETS):
+                raise ValueError(f"agents.{name}: give it a `preset` or a `command`")
+        for key, used in self.agents_in_use().items():
+            if self.agent_named(used) is None:
+                raise ValueError(f"{key}: there is no agent {used!r}. {suggestion(used, self.agent_names)}")
+        if self.agent is None and len(self.agents) != 1:
+            raise ValueError(f'agent: name the default agent, such as agent = "{self.agent_names[0]}"')
+        return self
+
+    def agents_in_use(self) -> dict[str, str]:
+        """The agents that the settings call on, by the key that names each."""
+        named = {"agent": self.agent}
+        return {key: name for key, name in named.items() if name}
+
+    @property
+    def agent_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.agents, *PRESETS]))
+
+    @property
+    def withheld(self) -> frozenset[str]:
+        """The supervisor's environment variables that nothing in a workspace may see."""
+        return frozenset({"WATCHKEEP_DATABASE", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"})
+
+    @property
+    def default_agent(self) -> str:
+        return self.agent or next(iter(self.agents))
+
+    def agent_named(self, name: str) -> AgentSpec | None:
+        if name not in self.agents:
+            name = next((known for known in self.agent_names if known.lower() == name.lower()), "")
+        if not name:
+            return None
+        table = self.table_of(name)
+        preset = table.preset or (name if name in PRESETS else None)
+        return AgentSpec(
+            name=name,
+            protocol=table.protocol or (Protocol.ACP if preset else Protocol.COMMAND),
+            command=table.command or PRESETS[preset or name].command,
+            preset=preset,
+            env=table.env,
+            permissions=table.permissions,
+        )
+
+    def require_agent(self, name: str) -> AgentSpec:
+        if agent := self.agent_named(name):
+            return agent
+        raise WatchkeepError(Code.INVALID_INPUT, f"There is no agent {name!r}.", suggestion(name, self.agent_names))
+
+    def table_of(self, agent: str) -> Agent:
+        return self.agents.get(agent, _PLAIN_AGENT)
+
+    def limits_of(self, agent: str) -> Limits:
+        own = {key: value for key, value in self.table_of(agent).limits if value is not None}
+        return self.limits.model_copy(update=own) if own else self.limits
+
+
+_PLAIN_AGENT = Agent()
+
+
+class HomeLimits(Table):
+    verb: Duration = 25.0
+    heartbeat: Duration = 5.0
+
+
+class HomeSettings(Table):
+    workers: Positive = 16
+    limits: HomeLimits = HomeLimits()

@@ -1,0 +1,47 @@
+"""What the board remembers beside its state: events, notes and alerts."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from watchkeep.model.run import Actor
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    id: int = 0
+    project: int
+    task: int | None = None
+    run: int | None = None
+    at: float
+    kind: str
+    actor: Actor
+    text: str  # the reason, as a sentence
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+class NoteKind(StrEnum):
+    PROGRESS = "progress"
+    DECISION = "decision"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Note:
+    id: int = 0
+    task: int
+    run: int
+    at: float
+    kind: NoteKind
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alert:
+    """Something that a person should hear of even when not looking at the board."""
+
+    id: int = 0
+    project: int
+    task: int | None = None
+    at: float
+    key: str | None = None  # an alert with a key is raised once in its project
+    text: str

@@ -1,0 +1,16 @@
+"""Untrusted text, made unable to steer a terminal or to pose as other text."""
+
+import re
+
+# Control characters but tab and newline, the overrides of writing direction, and halves of characters.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def plain(text: str) -> str:
+    uncoloured = _COLOUR.sub("", text).replace("\r\n", "\n")
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], uncoloured)
+
+
+def one_line(text: str) -> str:
+    return plain(" ".join(text.split()))

@@ -1,0 +1,34 @@
+"""A task's statuses, and the one table of moves between them."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    BACKLOG = "backlog"
+    PENDING = "pending"
+    RUNNING = "running"
+    LANDING = "landing"
+    BLOCKED = "blocked"
+    STOPPED = "stopped"
+    DONE = "done"
+    CANCELED = "canceled"
+
+    @property
+    def is_final(self) -> bool:
+        return not TRANSITIONS[self]
+
+
+_BY_A_PERSON = {Status.STOPPED, Status.CANCELED}
+
+TRANSITIONS: dict[Status, set[Status]] = {
+    Status.BACKLOG: {Status.PENDING, *_BY_A_PERSON},
+    Status.PENDING: {Status.RUNNING, Status.BACKLOG, Status.BLOCKED, *_BY_A_PERSON},
+    Status.RUNNING: {Status.LANDING, Status.PENDING, Status.BLOCKED, *_BY_A_PERSON},
+    Status.LANDING: {Status.DONE, Status.PENDING, Status.BLOCKED, *_BY_A_PERSON},
+    Status.BLOCKED: {Status.PENDING, Status.RUNNING, Status.LANDING, Status.BACKLOG, *_BY_A_PERSON},
+    Status.STOPPED: {Status.PENDING, Status.LANDING, Status.BLOCKED, Status.BACKLOG, Status.CANCELED},
+    Status.DONE: set(),
+    Status.CANCELED: set(),
+}
+
+OPEN = tuple(status for status in Status if not status.is_final)

@@ -1,0 +1,116 @@
+"""A task, and the parts of its state."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from watchkeep.model.status import Status
+
+
+class BlockKind(StrEnum):
+    QUESTION = "question"
+    PERMISSION = "permission"
+    DEPENDENCY = "dependency"
+    LIMIT = "limit"
+    LANDING_FAULT = "landing_fault"
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Why a task needs a person."""
+
+    kind: BlockKind
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    root: int  # the task that the person named: this one or an ancestor
+    resume_to: Status
+
+
+class HoldKind(StrEnum):
+    BRANCH = "branch"
+    FAILING_TIP = "failing_tip"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Why finished work cannot land yet, through no fault of its own."""
+
+    kind: HoldKind
+    detail: str
+    basis: str = ""  # what was seen; the landing is tried again when that changes
+    until: float | None = None
+
+
+class HandoverKind(StrEnum):
+    LANDING = "landing"
+    LAST_RUN = "last_run"
+    ANSWER = "answer"
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """Something that the task's next run must be told."""
+
+    kind: HandoverKind
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    agent: str
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """What a task has used of its limits. Progress resets none of it; `resume ID` resets all."""
+
+    runs: int = 0
+    seconds: float = 0.0
+    landing_attempts: int = 0
+    landing_faults: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    tree: str
+    command: str | None  # None: the project has no check
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Task:
+    id: int = 0
+    project: int
+    title: str
+    body: str = ""
+    status: Status = Status.PENDING
+    priority: int = 0
+    agent: str | None = None  # None: the project's default
+    parent: int | None = None
+    after: tuple[int, ...] = ()
+    key: str | None = None
+    created_at: float = 0.0
+    changed_at: float = 0.0
+
+    block: Block | None = None
+    stop: Stop | None = None
+    hold: Hold | None = None
+    spent: Spent = Spent()
+
+    # For the next run.
+    handover: tuple[Handover, ...] = ()
+    session: Session | None = None
+    merge_tip: bool = False
+    continuation: bool = False  # it carries on after a wait, so it counts toward no limit of the task
+    permitted: str | None = None  # a request that a person allowed after the run that made it had ended
+
+    # The agent's claim, and what git says.
+    summary: str | None = None
+    no_change: bool = False
+    saved: str | None = None
+    work: str | None = None
+    commit: str | None = None
+    checked: Checked | None = None

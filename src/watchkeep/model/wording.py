@@ -1,0 +1,34 @@
+"""Numbers and lists as they appear in sentences."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object], most: int = 10) -> str:
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 2 else words)
+
+
+def tasks(ids: Iterable[int]) -> str:
+    ids = list(ids)
+    return f"{'task' if len(ids) == 1 else 'tasks'} {listed(ids)}"
+
+
+def duration(seconds: float) -> str:
+    """As the settings spell it: `0.5s`, `90s` is `1m30s`, and hours drop their seconds."""
+    if seconds < 10:
+        return f"{round(seconds, 1):g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = ((hours, "h"), (minutes, "m"), (0 if hours else rest, "s"))
+    return "".join(f"{number}{unit}" for number, unit in parts if number)
+
+
+def shortened(text: str, most: int = 200) -> str:
+    line = " ".join(text[: most * 4].split())
+    return line if len(line) <= most else line[: most - 1] + "…"

@@ -1,0 +1,45 @@
+"""The projects at a glance: what is working, what waits, and what needs a person."""
+
+from dataclasses import dataclass
+
+from watchkeep.model.history import Alert
+from watchkeep.model.project import Project
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.status import Status
+from watchkeep.report.views import Json, history_view, run_view, task_view
+from watchkeep.rules.conditions import Conditions
+from watchkeep.rules.decide import Decisions
+from watchkeep.store import queries
+from watchkeep.store.transaction import Transaction
+
+_RECENT = 24 * 3600
+_MOST_ALERTS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    snapshot: Snapshot
+    counts: dict[int, dict[Status, int]]
+    alerts: list[Alert]
+
+    @classmethod
+    def read(cls, tx: Transaction) -> "Overview":
+        alerts = queries.alerts_since(tx, tx.now - _RECENT, _MOST_ALERTS)
+        return cls(queries.snapshot(tx), queries.status_counts(tx), alerts)
+
+    def project_view(self, project: Project, conditions: Conditions, decisions: Decisions) -> Json:
+        here = conditions.projects[project.id]
+        open_tasks = [task for task in self.snapshot.queue if task.project == project.id]
+        return {
+            "id": project.id,
+            "path": project.path,
+            "branch": here.settings and here.settings.branch,
+            "stopped": project.stopped_at is not None,
+            "supervised": here.supervised,
+            "moving": project.id in decisions.moving,
+            "settings_problem": here.problem and here.problem.message,
+            "counts": {status.value: n for status, n in self.counts.get(project.id, {}).items()},
+            "runs": [run_view(run) for run in self.snapshot.runs if run.project == project.id],
+            "open_tasks": [task_view(task, decisions.waiting.get(task.id)) for task in open_tasks],
+            "alerts": [history_view(alert) for alert in self.alerts if alert.project == project.id],
+        }

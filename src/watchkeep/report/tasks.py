@@ -1,0 +1,49 @@
+"""Tasks with what they wait for. Each is read in one transaction, and judged by the rules after it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.report.views import Json, history_view, run_view, task_view
+from watchkeep.rules.decide import Decisions
+from watchkeep.store import queries
+from watchkeep.store.transaction import Transaction
+
+Judge = Callable[[Snapshot], Decisions]
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    tasks: list[Task]
+    snapshot: Snapshot
+
+    @classmethod
+    def read(cls, tx: Transaction, project: int, status: Status | None = None) -> "Listing":
+        wanted = tuple(Status) if status is None else status
+        return cls(tx.tasks.find(status=wanted, project=project), queries.snapshot(tx))
+
+    def view(self, judge: Judge) -> Json:
+        waiting = judge(self.snapshot).waiting
+        return {"tasks": [task_view(task, waiting.get(task.id)) for task in self.tasks]}
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    task: Task
+    history: Json
+    snapshot: Snapshot
+
+    @classmethod
+    def read(cls, tx: Transaction, task: Task) -> "Story":
+        history = {
+            "runs": [run_view(run) for run in tx.runs.find(task=task.id)],
+            "notes": [history_view(note) for note in tx.notes.find(task=task.id)],
+            "jobs": [],
+            "events": [history_view(event) for event in tx.events.find(task=task.id)],
+        }
+        return cls(task, history, Snapshot() if task.status.is_final else queries.snapshot(tx))
+
+    def view(self, judge: Judge) -> Json:
+        return task_view(self.task, judge(self.snapshot).waiting.get(self.task.id)) | self.history

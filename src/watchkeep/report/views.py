@@ -1,0 +1,70 @@
+"""Records as JSON. These shapes are public: they may gain fields, and never lose one."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from watchkeep.model.history import Alert, Event, Note
+from watchkeep.model.run import Run
+from watchkeep.model.task import Task
+from watchkeep.model.waiting import EndedBy, Waiting
+
+Json = dict[str, Any]
+
+
+def timestamp(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def waiting_view(waiting: Waiting) -> Json:
+    return {
+        "on": waiting.on,
+        "until": timestamp(waiting.until),
+        "detail": waiting.detail,
+        "remedy": waiting.remedy,
+        "needs_person": waiting.ended_by is EndedBy.PERSON,
+    }
+
+
+def task_view(task: Task, waiting: Waiting | None) -> Json:
+    return {
+        "id": task.id,
+        "project": task.project,
+        "title": task.title,
+        "body": task.body,
+        "status": task.status,
+        "priority": task.priority,
+        "agent": task.agent,
+        "parent": task.parent,
+        "after": list(task.after),
+        "key": task.key,
+        "summary": task.summary,
+        "saved": task.saved,
+        "commit": task.commit,
+        "checked": task.checked and asdict(task.checked),
+        "created_at": timestamp(task.created_at),
+        "changed_at": timestamp(task.changed_at),
+        "waiting": waiting and waiting_view(waiting),
+    }
+
+
+def run_view(run: Run) -> Json:
+    return {
+        "id": run.id,
+        "task": run.task,
+        "agent": run.agent,
+        "started_at": timestamp(run.started_at),
+        "ended_at": timestamp(run.ended_at),
+        "cause": run.ending and run.ending.cause,
+        "actor": run.ending and run.ending.actor,
+        "detail": run.ending and run.ending.detail,
+        "exit_code": run.exit and run.exit.code,
+        "signal": run.exit and run.exit.signal,
+        "processes_ended": run.processes,
+    }
+
+
+def history_view(record: Event | Note | Alert) -> Json:
+    return asdict(record) | {"at": timestamp(record.at)}

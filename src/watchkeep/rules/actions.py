@@ -1,0 +1,38 @@
+"""What the rules can decide. An action carries the records that it was decided on, and lapses if they have changed."""
+
+from dataclasses import dataclass
+
+from watchkeep.model.run import Ending, Run
+from watchkeep.model.run_spec import AgentSpec
+from watchkeep.model.task import Block, Task
+
+
+@dataclass(frozen=True, slots=True)
+class StartRun:
+    task: Task
+    agent: AgentSpec
+
+
+@dataclass(frozen=True, slots=True)
+class BlockTask:
+    task: Task
+    block: Block
+
+
+@dataclass(frozen=True, slots=True)
+class EndRun:
+    """Store why the run must end. The next pass then signals it."""
+
+    run: Run
+    ending: Ending
+
+
+@dataclass(frozen=True, slots=True)
+class SignalEnd:
+    run: Run
+    linger: float
+
+
+TaskAction = StartRun | BlockTask
+RunAction = EndRun | SignalEnd
+Action = TaskAction | RunAction

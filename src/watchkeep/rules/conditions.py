@@ -1,0 +1,23 @@
+"""What the rules need to know that is not on the board."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.vitals import Vitals
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectConditions:
+    settings: Settings | None  # the last good ones
+    problem: WatchkeepError | None = None  # with the file as it is now
+    supervised: bool = True
+    missing_agents: Mapping[str, WatchkeepError] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    projects: Mapping[int, ProjectConditions]
+    home: HomeSettings = field(default_factory=HomeSettings)
+    vitals: Mapping[int, Vitals] = field(default_factory=dict)  # by run

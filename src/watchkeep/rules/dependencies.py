@@ -1,0 +1,35 @@
+"""The order among tasks."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from watchkeep.model import wording
+from watchkeep.model.status import Status
+from watchkeep.model.task import Block, BlockKind, Task
+from watchkeep.model.waiting import EndedBy, On, Waiting
+from watchkeep.rules.actions import BlockTask
+from watchkeep.rules.case import Case
+
+
+def unmet_dependencies(case: Case) -> Waiting | BlockTask | None:
+    unmet = [task for other in case.task.after if (task := case.snapshot.tasks[other]).status is not Status.DONE]
+    if gone := next((task for task in unmet if task.status is Status.CANCELED), None):
+        detail = f"It depends on task {gone.id} ({wording.shortened(gone.title, 60)}), which was canceled"
+        return BlockTask(case.task, Block(BlockKind.DEPENDENCY, detail))
+    if unmet:
+        return Waiting(On.DEPENDENCY, EndedBy.TASK, f"It starts after {wording.tasks(task.id for task in unmet)}")
+    return None
+
+
+def find_cycle(open_tasks: Iterable[Task]) -> list[int] | None:
+    """Tasks that would each wait for the next. A parent waits for its children as it does for its `after`."""
+    order: TopologicalSorter[int] = TopologicalSorter()
+    for task in open_tasks:
+        order.add(task.id, *task.after)
+        if task.parent is not None:
+            order.add(task.parent, task.id)
+    try:
+        order.prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return None

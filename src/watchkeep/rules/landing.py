@@ -1,0 +1,21 @@
+"""What finished work waits for, and how often its landing is tried."""
+
+from watchkeep.model.task import HoldKind, Task
+from watchkeep.model.waiting import EndedBy, On, Waiting, on_person
+
+MOST_FAULTS = 5
+
+
+def fault_backoff(faults: int) -> float:
+    """Seconds before the next try: 1, 3, 9, 27."""
+    return float(3 ** (faults - 1))
+
+
+def landing_wait(task: Task) -> Waiting:
+    if task.hold is None:
+        return Waiting(On.LANDING, EndedBy.SUPERVISOR, "It is being merged and checked")
+    if task.hold.kind is HoldKind.FAULT:
+        return Waiting(On.LANDING, EndedBy.SUPERVISOR, task.hold.detail, f"watchkeep resume {task.id}", task.hold.until)
+    if task.hold.kind is HoldKind.FAILING_TIP:
+        return on_person(task.hold.detail, "Commit a fix to the base branch, or add a task that fixes it")
+    return on_person(task.hold.detail, None)

@@ -1,0 +1,19 @@
+"""The gate that stands before every spawn, prompt, job and landing."""
+
+from watchkeep.model.project import Project
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.model.waiting import Waiting, on_person
+
+
+def stop_in_force(project: Project, task: Task | None) -> Waiting | None:
+    if task and task.stop:
+        which = "this task" if task.stop.root == task.id else f"task {task.stop.root}, which covers this one"
+        return on_person(f"A person stopped {which}", f"watchkeep resume {task.stop.root}")
+    if project.stopped_at is not None:
+        return on_person("A person stopped the project", "watchkeep resume")
+    return None
+
+
+def may_act(project: Project, task: Task | None) -> bool:
+    return stop_in_force(project, task) is None and not (task and task.status is Status.CANCELED)

@@ -1,0 +1,48 @@
+"""Runs a project's check on exactly one commit."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from watchkeep.git.repository import Repository
+from watchkeep.git.workspace import scratch_checkout
+from watchkeep.model.work import Outcome
+from watchkeep.processes.keepers import Keepers
+from watchkeep.runner.environment import base_environment
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSpec:
+    repository: Path
+    folder: Path
+    commit: str
+    setup: str | None
+    check: str
+    timeout: float  # for the setup, and again for the check
+    grace: float
+    withheld: frozenset[str] = frozenset()
+
+
+class Checker(Protocol):
+    async def check(self, spec: CheckSpec) -> Outcome:
+        """A cancelled call leaves no process behind."""
+
+
+class LocalChecker:
+    def __init__(self, keepers: Keepers) -> None:
+        self._keepers = keepers
+        self._repositories: dict[Path, Repository] = {}
+
+    async def check(self, spec: CheckSpec) -> Outcome:
+        if spec.repository not in self._repositories:
+            self._repositories[spec.repository] = await Repository.open(spec.repository)
+        # A fresh checkout each time: nothing left by an earlier check can make this one pass.
+        async with scratch_checkout(self._repositories[spec.repository], spec.folder, spec.commit):
+            if spec.setup and not (setup := await self._run(spec.setup, spec)).passed:
+                return replace(setup, output=f"{setup.output}\n(This is from `setup`; the check did not start.)")
+            return await self._run(spec.check, spec)
+
+    async def _run(self, command: str, spec: CheckSpec) -> Outcome:
+        return await self._keepers.run_shell(
+            command, cwd=spec.folder, env=base_environment(spec.withheld), timeout=spec.timeout, grace=spec.grace
+        )

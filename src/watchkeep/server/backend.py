@@ -1,0 +1,52 @@
+"""What verbs and commands work with."""
+
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from watchkeep.config.home import Home
+from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.processes.identity import ProcessIdentity
+from watchkeep.rules.conditions import Conditions
+from watchkeep.rules.decide import Decisions
+from watchkeep.store.store import Store
+
+
+class Supervision(Protocol):
+    """The supervisor, as far as the server needs it."""
+
+    @property
+    def home_settings(self) -> HomeSettings: ...
+
+    @property
+    def home_problem(self) -> WatchkeepError | None: ...
+
+    def settings(self, project: Project) -> Settings: ...
+
+    def conditions(self, snapshot: Snapshot) -> Conditions: ...
+
+    def judge(self, snapshot: Snapshot) -> Decisions: ...
+
+    async def try_branch(self, project: Project) -> None: ...
+
+    async def attach(self, project: Project, follower: ProcessIdentity) -> None: ...
+
+    async def detach(self, project: Project, follower: ProcessIdentity) -> None: ...
+
+    def tools_listed(self, run: int) -> None: ...
+
+    def between_landings(self, project: Project) -> AbstractAsyncContextManager[None]: ...
+
+    async def see_ended(self, project: Project, tasks: Collection[int], run_ids: Collection[int]) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Backend:
+    home: Home
+    store: Store
+    supervision: Supervision
+    url: str | None = None  # None: no supervisor is up

@@ -1,0 +1,57 @@
+"""How a command is defined, and how it finds its project."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from watchkeep.board import projects
+from watchkeep.config.files import read_settings
+from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.config.settings import Settings
+from watchkeep.git.repository import Repository
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.report.views import Json
+from watchkeep.server.arguments import A, Arguments, Words
+from watchkeep.server.backend import Backend
+
+COMMANDS: dict[str, tuple[type[Arguments], Callable[[Backend, Any], Awaitable[Json]]]] = {}
+Handler = Callable[[Backend, A], Awaitable[Json]]
+
+
+def command(handle: Handler[A]) -> Handler[A]:
+    COMMANDS[handle.__name__.rstrip("_")] = get_type_hints(handle)["arguments"], handle
+    return handle
+
+
+class InProject(Arguments):
+    folder: Words
+    """An absolute path anywhere inside the project."""
+
+
+async def find_project(backend: Backend, folder: str) -> Project | None:
+    path = Path(folder)
+    root = next((parent for parent in (path, *path.parents) if (parent / ".git").exists()), path)
+    return await backend.store.read(lambda tx: tx.projects.first(path=str(root)))
+
+
+async def require_project(backend: Backend, folder: str) -> Project:
+    if project := await find_project(backend, folder):
+        return project
+    root = (await Repository.open(Path(folder))).root
+    raise WatchkeepError(
+        Code.NOT_FOUND, f"{root} is not a project of this home.", "Run `watchkeep init` there, or name one with -C."
+    )
+
+
+async def register_project(backend: Backend, folder: str) -> Project:
+    """Refuses broken settings even while a supervisor works on with the last good ones."""
+    if project := await find_project(backend, folder):
+        read_settings(project.root / SETTINGS_FILE, Settings)
+        return project
+    backend.home.refuse_workspace(Path(folder))
+    repository = await Repository.open(Path(folder))
+    read_settings(repository.root / SETTINGS_FILE, Settings)
+    base = await repository.current_branch()
+    return await backend.store.write(partial(projects.register, path=str(repository.root), base=base))

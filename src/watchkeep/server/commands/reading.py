@@ -1,0 +1,75 @@
+"""Commands that read the board."""
+
+import os
+from pathlib import Path
+
+from watchkeep.board.tasks import require_task
+from watchkeep.git.repository import Repository
+from watchkeep.model.status import Status
+from watchkeep.report.overview import Overview
+from watchkeep.report.tasks import Listing, Story
+from watchkeep.report.views import Json, run_view
+from watchkeep.rules.decide import decide
+from watchkeep.server.arguments import Arguments, Id, Words
+from watchkeep.server.backend import Backend
+from watchkeep.server.commands.command import InProject, command, find_project
+from watchkeep.store.transaction import Transaction
+
+
+class OfTask(Arguments):
+    task: Id
+
+
+@command
+async def show(backend: Backend, arguments: OfTask) -> Json:
+    story = await backend.store.read(lambda tx: Story.read(tx, require_task(tx, arguments.task)))
+    return story.view(backend.supervision.judge)
+
+
+class List(InProject):
+    status: Status | None = None
+
+
+@command
+async def list_(backend: Backend, arguments: List) -> Json:
+    if (project := await find_project(backend, arguments.folder)) is None:
+        await Repository.open(Path(arguments.folder))
+        return {"tasks": []}
+    listing = await backend.store.read(lambda tx: Listing.read(tx, project.id, arguments.status))
+    return listing.view(backend.supervision.judge)
+
+
+class Where(Arguments):
+    folder: Words | None = None
+    """Inside a project, only that project is shown."""
+
+
+@command
+async def status(backend: Backend, arguments: Where) -> Json:
+    only = await find_project(backend, arguments.folder) if arguments.folder else None
+    overview = await backend.store.read(Overview.read)
+    conditions = backend.supervision.conditions(overview.snapshot)
+    decisions = decide(overview.snapshot, conditions, backend.store.clock())
+    projects = [project for project in overview.snapshot.projects.values() if only is None or project.id == only.id]
+    problem = backend.supervision.home_problem
+    return {
+        "supervisor": backend.url and {"pid": os.getpid(), "url": backend.url},
+        "board": backend.store.board,
+        "settings_problem": problem and problem.message,
+        "projects": [overview.project_view(project, conditions, decisions) for project in projects],
+    }
+
+
+@command
+async def logs(backend: Backend, arguments: OfTask) -> Json:
+    """Where the transcripts are. The caller reads them itself, as they can be large."""
+
+    def read(tx: Transaction) -> Json:
+        task = require_task(tx, arguments.task)
+        runs = [
+            run_view(run) | {"transcript": str(backend.home.transcript(backend.store.board, run.id))}
+            for run in tx.runs.find(task=task.id)
+        ]
+        return {"status": task.status, "runs": runs}
+
+    return await backend.store.read(read)

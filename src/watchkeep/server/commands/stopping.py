@@ -1,0 +1,69 @@
+"""Commands that stop, cancel and resume."""
+
+from collections.abc import Callable
+from functools import partial
+
+from watchkeep.board import stops
+from watchkeep.board.tasks import require_task
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.run import Actor
+from watchkeep.report.views import Json, run_view
+from watchkeep.server.arguments import Arguments, Id, Words
+from watchkeep.server.backend import Backend
+from watchkeep.server.commands.command import command, require_project
+from watchkeep.server.commands.reading import OfTask, show
+from watchkeep.store.transaction import Transaction
+
+
+class TaskOrProject(Arguments):
+    task: Id | None = None
+    folder: Words | None = None
+
+
+async def _project_of(backend: Backend, task: int | None, folder: str | None = None) -> Project:
+    if task is not None:
+        return await backend.store.read(lambda tx: tx.projects[require_task(tx, task).project])
+    if folder is None:
+        raise WatchkeepError(Code.INVALID_INPUT, "Neither a task nor a project is named.", "Give `task` or `folder`.")
+    return await require_project(backend, folder)
+
+
+@command
+async def stop(backend: Backend, arguments: TaskOrProject) -> Json:
+    project = await _project_of(backend, arguments.task, arguments.folder)
+    if arguments.task is None:
+        return await _end(backend, project, partial(stops.stop_project, project_id=project.id))
+    return await _end(backend, project, partial(stops.stop_task, task_id=arguments.task))
+
+
+@command
+async def cancel(backend: Backend, arguments: OfTask) -> Json:
+    project = await _project_of(backend, arguments.task)
+    return await _end(backend, project, partial(stops.cancel_task, task_id=arguments.task, actor=Actor.PERSON))
+
+
+async def _end(backend: Backend, project: Project, store_it: Callable[[Transaction], stops.Covered]) -> Json:
+    """Returns the receipt, once the processes are gone."""
+    async with backend.supervision.between_landings(project):
+        covered = await backend.store.write(store_it)
+    await backend.supervision.see_ended(project, covered.tasks, covered.runs)
+
+    def receipt(tx: Transaction) -> Json:
+        tasks = tx.tasks.among("id", covered.tasks)
+        return {
+            "project": project.path,
+            "tasks": [{"id": task.id, "status": task.status, "saved": task.saved} for task in tasks],
+            "runs": [run_view(run) for run in tx.runs.among("id", covered.runs)],
+        }
+
+    return await backend.store.read(receipt)
+
+
+@command
+async def resume(backend: Backend, arguments: TaskOrProject) -> Json:
+    if arguments.task is not None:
+        await backend.store.write(partial(stops.resume_task, task_id=arguments.task))
+        return await show(backend, OfTask(task=arguments.task))
+    project = await _project_of(backend, None, arguments.folder)
+    return {"was_stopped": await backend.store.write(partial(stops.resume_project, project_id=project.id))}

@@ -1,0 +1,45 @@
+"""Requests in, replies out."""
+
+import json
+
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import Response
+
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.sizes import MEGABYTE
+from watchkeep.server.arguments import too_large
+from watchkeep.server.reply import Reply
+
+
+def bearer(request: HTTPConnection) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    declared = request.headers.get("content-length", "")
+    try:
+        if not (declared.isdecimal() and int(declared) > limit):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    break
+            else:
+                return bytes(body)
+    except ClientDisconnect:
+        raise WatchkeepError(Code.INVALID_INPUT, "The request was cut short.", "Send it again.") from None
+    raise too_large("The request", f"{limit // MEGABYTE} MB")
+
+
+async def read_json(request: Request, limit: int) -> object:
+    """No body is the same as no arguments."""
+    body = await read_body(request, limit)
+    try:
+        return json.loads(body) if body else {}
+    except (ValueError, RecursionError) as error:
+        raise WatchkeepError(Code.INVALID_INPUT, f"The body is not JSON: {error}.", "Send one JSON object.") from None
+
+
+def respond(reply: Reply) -> Response:
+    return Response(reply.to_json(), reply.http_status, media_type="application/json")

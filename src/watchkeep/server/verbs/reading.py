@@ -1,0 +1,34 @@
+"""Verbs that read the board."""
+
+from watchkeep.board.callers import visible_task
+from watchkeep.model.status import Status
+from watchkeep.report.tasks import Listing, Story
+from watchkeep.server.arguments import Arguments, Id
+from watchkeep.server.reply import Reply
+from watchkeep.server.verbs.verb import Call, verb
+
+
+class GetTask(Arguments):
+    task: Id | None = None
+    """Default: your own task."""
+
+
+@verb(read_only=True)
+async def get_task(call: Call, arguments: GetTask) -> Reply:
+    """Read a task of this project, with its notes and history."""
+    story = await call.read(lambda tx, run: Story.read(tx, visible_task(tx, run, arguments.task)))
+    return Reply(
+        message=f"Task {story.task.id} is {story.task.status}.", data=story.view(call.backend.supervision.judge)
+    )
+
+
+class ListTasks(Arguments):
+    status: Status | None = None
+    """Only the tasks with this status."""
+
+
+@verb(read_only=True)
+async def list_tasks(call: Call, arguments: ListTasks) -> Reply:
+    """List this project's tasks, and what each waits for."""
+    listing = await call.read(lambda tx, run: Listing.read(tx, run.project, arguments.status))
+    return Reply(message=f"Found {len(listing.tasks)}.", data=listing.view(call.backend.supervision.judge))

@@ -1,0 +1,64 @@
+"""Verbs with which a run reports on its own work."""
+
+from watchkeep.board import claims
+from watchkeep.board.callers import changeable_task
+from watchkeep.model.history import Note, NoteKind
+from watchkeep.model.run import Run
+from watchkeep.server.arguments import Arguments, Flag, Id, Text, Words
+from watchkeep.server.reply import Reply
+from watchkeep.server.verbs.verb import Call, verb
+from watchkeep.store.transaction import Transaction
+
+
+class AddNote(Arguments):
+    text: Words
+    kind: NoteKind = NoteKind.PROGRESS
+    task: Id | None = None
+    """Default: your own task."""
+
+
+@verb()
+async def note(call: Call, arguments: AddNote) -> Reply:
+    """Record progress, or a decision and its reason, for people and later runs to read."""
+
+    def add(tx: Transaction, run: Run) -> Reply:
+        task = changeable_task(tx, run, arguments.task)
+        tx.notes.add(Note(task=task.id, run=run.id, at=tx.now, kind=arguments.kind, text=arguments.text))
+        return Reply(message="Noted.")
+
+    return await call.write(add)
+
+
+class Finish(Arguments):
+    summary: Text = ""
+    """What you did, in a few sentences. It goes into the commit message."""
+    no_change: Flag = False
+    """True when the task needs no change to the repository."""
+
+
+@verb()
+async def finish(call: Call, arguments: Finish) -> Reply:
+    """Claim that your task is complete. Your workspace is then merged and checked, and lands if it passes.
+    Call this last: it ends your run."""
+
+    def claim(tx: Transaction, run: Run) -> Reply:
+        claims.finish(tx, run, arguments.summary, arguments.no_change)
+        return Reply(message="Your work will be merged and checked.", next="Change nothing more, and end your turn.")
+
+    return await call.write(claim)
+
+
+class Ask(Arguments):
+    question: Words
+
+
+@verb()
+async def ask(call: Call, arguments: Ask) -> Reply:
+    """Ask a person something that you cannot decide. This ends your run; your work is kept, and you are brought
+    back with the answer, which may take hours."""
+
+    def block(tx: Transaction, run: Run) -> Reply:
+        claims.ask(tx, run, arguments.question)
+        return Reply(message="The task now waits for a person.", next="End your turn. You will be brought back.")
+
+    return await call.write(block)

@@ -1,0 +1,154 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "board", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id", name=op.f("pk_board"))
+    )
+    op.create_table(
+        "projects",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("base", sa.Text(), nullable=True),
+        sa.Column("stopped_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("one_project_a_path", "projects", ["path"], unique=True)
+    op.create_table(
+        "alerts",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("task", ID, nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_alerts_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_alerts_project"), "alerts", ["project"], unique=False)
+    op.create_index(
+        "one_alert_a_key",
+        "alerts",
+        ["key", "project"],
+        unique=True,
+        sqlite_where=sa.text("key IS NOT NULL"),
+        postgresql_where=sa.text("key IS NOT NULL"),
+    )
+    op.create_table(
+        "tasks",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=True),
+        sa.Column("parent", ID, nullable=True),
+        sa.Column("after", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.Column("block", sa.Text(), nullable=True),
+        sa.Column("stop", sa.Text(), nullable=True),
+        sa.Column("hold", sa.Text(), nullable=True),
+        sa.Column("spent", sa.Text(), nullable=False),
+        sa.Column("handover", sa.Text(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("merge_tip", sa.Boolean(), nullable=False),
+        sa.Column("continuation", sa.Boolean(), nullable=False),
+        sa.Column("permitted", sa.Text(), nullable=True),
+        sa.Column("summary", sa.Text(), nullable=True),
+        sa.Column("no_change", sa.Boolean(), nullable=False),
+        sa.Column("saved", sa.Text(), nullable=True),
+        sa.Column("work", sa.Text(), nullable=True),
+        sa.Column("commit", sa.Text(), nullable=True),
+        sa.Column("checked", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["parent"], ["tasks.id"], name=op.f("fk_tasks_parent"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_tasks_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tasks")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tasks_parent"), "tasks", ["parent"], unique=False)
+    op.create_index(
+        "one_task_a_key",
+        "tasks",
+        ["key", "project"],
+        unique=True,
+        sqlite_where=sa.text("key IS NOT NULL"),
+        postgresql_where=sa.text("key IS NOT NULL"),
+    )
+    op.create_index("tasks_by_status", "tasks", ["status", "project", "changed_at"], unique=False)
+    op.create_table(
+        "events",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("task", ID, nullable=True),
+        sa.Column("run", ID, nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_events_project"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_events_task"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_events_project"), "events", ["project"], unique=False)
+    op.create_index(op.f("ix_events_task"), "events", ["task"], unique=False)
+    op.create_table(
+        "notes",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("task", ID, nullable=False),
+        sa.Column("run", ID, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_notes_task"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notes")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_notes_task"), "notes", ["task"], unique=False)
+    op.create_table(
+        "runs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("task", ID, nullable=True),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("continuation", sa.Boolean(), nullable=False),
+        sa.Column("reminders", sa.Integer(), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=True),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("exit", sa.Text(), nullable=True),
+        sa.Column("processes", sa.Integer(), nullable=False),
+        sa.Column("worked", sa.Double(), nullable=False),
+        sa.Column("change", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_runs_project"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_runs_task"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_runs_ended_at"), "runs", ["ended_at"], unique=False)
+    op.create_index(op.f("ix_runs_project"), "runs", ["project"], unique=False)
+    op.create_index(op.f("ix_runs_task"), "runs", ["task"], unique=False)
+    op.create_index(
+        "one_live_run_a_task",
+        "runs",
+        ["task"],
+        unique=True,
+        sqlite_where=sa.text("ended_at IS NULL"),
+        postgresql_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_index("one_run_a_token", "runs", ["token_hash"], unique=True)

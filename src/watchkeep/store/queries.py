@@ -1,0 +1,55 @@
+"""The reads that take more than one equality."""
+
+from sqlalchemy import func, select
+
+from watchkeep.model.history import Alert, Event
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.status import OPEN, Status
+from watchkeep.model.task import Task
+from watchkeep.store import schema
+from watchkeep.store.transaction import Transaction
+
+
+def snapshot(tx: Transaction) -> Snapshot:
+    tasks = {task.id: task for task in tx.tasks.find(status=OPEN)}
+    runs = tx.runs.find(ended_at=None)
+    referred = {other for task in tasks.values() for other in task.after}
+    referred |= {run.task for run in runs if run.task is not None}
+    tasks |= {task.id: task for task in tx.tasks.among("id", referred - tasks.keys())}
+    return Snapshot({project.id: project for project in tx.projects.find()}, tasks, tuple(runs))
+
+
+def family(tx: Transaction, root: Task) -> list[Task]:
+    """A task and its descendants, locked, parents first."""
+    members, generation = [root], [root]
+    while generation := tx.tasks.find(parent=tuple(task.id for task in generation), lock=True):
+        members += generation
+    return members
+
+
+def status_counts(tx: Transaction) -> dict[int, dict[Status, int]]:
+    tasks = schema.tasks.c
+    counts: dict[int, dict[Status, int]] = {}
+    for status, project, number in tx.execute(
+        select(tasks.status, tasks.project, func.count()).group_by(tasks.status, tasks.project)
+    ):
+        counts.setdefault(project, {})[status] = number
+    return counts
+
+
+def last_event_id(tx: Transaction) -> int:
+    [(last,)] = tx.execute(select(func.max(schema.events.c.id)))
+    return int(last or 0)
+
+
+def events_after(tx: Transaction, project: int, after: int, most: int) -> list[Event]:
+    events = schema.events.c
+    return tx.events.select(
+        schema.events.select().where(events.project == project, events.id > after).order_by(events.id).limit(most)
+    )
+
+
+def alerts_since(tx: Transaction, since: float, most: int) -> list[Alert]:
+    alerts = schema.alerts.c
+    latest = schema.alerts.select().where(alerts.at >= since).order_by(alerts.id.desc()).limit(most)
+    return tx.alerts.select(latest)[::-1]

@@ -1,0 +1,130 @@
+"""The tables. Each has a column for every field of its record; a change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, text
+
+from watchkeep.model.history import NoteKind
+from watchkeep.model.run import Actor, Ending
+from watchkeep.model.status import Status
+from watchkeep.model.task import Block, Checked, Handover, Hold, Session, Spent, Stop
+from watchkeep.model.work import Exit
+from watchkeep.store.columns import Document, Id, Name, Prose
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+def _table(name: str, *parts: Column[Any] | Index) -> Table:
+    # An id is never used twice, even after `forget`: refs and folders are named after ids.
+    return Table(name, metadata, Column("id", Id, primary_key=True), *parts, sqlite_autoincrement=True)
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _belongs_to(name: str, table: str, *, nullable: bool = False, index: bool = True) -> Column[int]:
+    return Column(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=nullable, index=index)
+
+
+def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+board = Table("board", metadata, Column("id", Text, primary_key=True))
+
+projects = _table(
+    "projects",
+    _required("path", Text),
+    Column("base", Text),
+    Column("stopped_at", Double),
+    Index("one_project_a_path", "path", unique=True),
+)
+
+tasks = _table(
+    "tasks",
+    _belongs_to("project", "projects", index=False),
+    _required("title", Prose),
+    _required("body", Prose),
+    _required("status", Name(Status)),
+    _required("priority", Integer),
+    Column("agent", Text),
+    _belongs_to("parent", "tasks", nullable=True),
+    _required("after", Document(tuple[int, ...])),
+    Column("key", Text),
+    _required("created_at", Double),
+    _required("changed_at", Double),
+    Column("block", Document(Block)),
+    Column("stop", Document(Stop)),
+    Column("hold", Document(Hold)),
+    _required("spent", Document(Spent)),
+    _required("handover", Document(tuple[Handover, ...])),
+    Column("session", Document(Session)),
+    _required("merge_tip", Boolean),
+    _required("continuation", Boolean),
+    Column("permitted", Prose),
+    Column("summary", Prose),
+    _required("no_change", Boolean),
+    Column("saved", Text),
+    Column("work", Text),
+    Column("commit", Text),
+    Column("checked", Document(Checked)),
+    Index("tasks_by_status", "status", "project", "changed_at"),
+    _partial_index("one_task_a_key", "key", "project", where="key IS NOT NULL", unique=True),
+)
+
+runs = _table(
+    "runs",
+    _belongs_to("project", "projects"),
+    _belongs_to("task", "tasks", nullable=True),
+    _required("agent", Text),
+    _required("token_hash", Text),
+    _required("started_at", Double),
+    _required("continuation", Boolean),
+    _required("reminders", Integer),
+    Column("ending", Document(Ending)),
+    Column("ended_at", Double, index=True),
+    Column("exit", Document(Exit)),
+    _required("processes", Integer),
+    _required("worked", Double),
+    Column("change", Text),
+    Index("one_run_a_token", "token_hash", unique=True),
+    _partial_index("one_live_run_a_task", "task", where="ended_at IS NULL", unique=True),
+)
+
+events = _table(
+    "events",
+    _belongs_to("project", "projects"),
+    _belongs_to("task", "tasks", nullable=True),
+    Column("run", Id),
+    _required("at", Double),
+    _required("kind", Text),
+    _required("actor", Name(Actor)),
+    _required("text", Prose),
+    _required("evidence", Document(dict[str, Any])),
+)
+
+notes = _table(
+    "notes",
+    _belongs_to("task", "tasks"),
+    _required("run", Id),
+    _required("at", Double),
+    _required("kind", Name(NoteKind)),
+    _required("text", Prose),
+)
+
+alerts = _table(
+    "alerts",
+    _belongs_to("project", "projects"),
+    Column("task", Id),
+    _required("at", Double),
+    Column("key", Text),
+    _required("text", Prose),
+    _partial_index("one_alert_a_key", "key", "project", where="key IS NOT NULL", unique=True),
+)

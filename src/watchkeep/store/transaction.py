@@ -1,0 +1,40 @@
+"""What a function sees of the board while its transaction is open."""
+
+from typing import Generic, TypeVar
+
+from sqlalchemy import Table
+
+from watchkeep.model.history import Alert, Event, Note
+from watchkeep.model.project import Project
+from watchkeep.model.run import Run
+from watchkeep.model.task import Task
+from watchkeep.store import schema
+from watchkeep.store.rows import Execute, Record, Rows
+
+R = TypeVar("R", bound=Record)
+
+
+class _RowsOf(Generic[R]):
+    def __init__(self, table: Table, record: type[R]) -> None:
+        self._table = table
+        self._record = record
+
+    def __get__(self, transaction: "Transaction", owner: type) -> Rows[R]:
+        return Rows(transaction.execute, self._table, self._record)
+
+
+class Transaction:
+    """A function that takes one may be run again, so it touches nothing else: no await, process or file."""
+
+    projects = _RowsOf(schema.projects, Project)
+    tasks = _RowsOf(schema.tasks, Task)
+    runs = _RowsOf(schema.runs, Run)
+    events = _RowsOf(schema.events, Event)
+    notes = _RowsOf(schema.notes, Note)
+    alerts = _RowsOf(schema.alerts, Alert)
+
+    def __init__(self, execute: Execute, now: float) -> None:
+        self.execute = execute
+        self.now = now
+        # Set by a change that may let something move, so that its commit wakes whoever waits on the board.
+        self.wakes = False

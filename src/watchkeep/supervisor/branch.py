@@ -1,0 +1,111 @@
+"""A project's landing branch, as the supervisor follows and moves it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from watchkeep.board import landings
+from watchkeep.board.history import alert, record
+from watchkeep.board.runs import still_stands
+from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.git.landing import Candidate, Followed, LandingBranch, Tip
+from watchkeep.git.repository import Repository
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.run import Actor
+from watchkeep.model.status import Status
+from watchkeep.model.task import Checked, Task
+from watchkeep.processes.shielding import finish_anyway
+from watchkeep.store.transaction import Transaction
+from watchkeep.supervisor.context import Context
+
+_FOLLOWED = {
+    Followed.CREATED: "Made {branch} from {base}.",
+    Followed.RECREATED: "{branch} was deleted, and is made again from {base}. Its commits are under refs/watchkeep/.",
+    Followed.RESTARTED: "{base} holds all that has landed, so {branch} starts again from it.",
+    Followed.MERGED: "Merged {base} into {branch}.",
+}
+
+
+class ProjectBranch:
+    def __init__(self, context: Context, project: Project) -> None:
+        self.project = project
+        self._context = context
+        self._repository: Repository | None = None
+        self._git: dict[tuple[str, str], LandingBranch] = {}
+        self._lock = asyncio.Lock()
+        # A supervisor may have died between moving the branch and recording that.
+        self._board_is_behind = True
+
+    async def repository(self) -> Repository:
+        self._repository = self._repository or await Repository.open(self.project.root)
+        return self._repository
+
+    async def git(self) -> LandingBranch:
+        repository = await self.repository()
+        names = base, branch = self._names()
+        if names not in self._git:
+            self._git[names] = LandingBranch(repository, board=self._context.store.board, base=base, branch=branch)
+        return self._git[names]
+
+    async def tip(self) -> Tip:
+        async with self.held_still():
+            tip = await (await self.git()).refresh()
+            if tip.followed:
+                await self._context.persist(partial(self._record_following, followed=tip.followed))
+        return tip
+
+    @asynccontextmanager
+    async def held_still(self) -> AsyncIterator[None]:
+        """Inside, the board knows of every landing and none happens, so a Stop is wholly before or after each."""
+        async with self._lock:
+            if self._board_is_behind:
+                await self._read_back()
+            yield
+
+    async def advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
+        """Land, unless the task or the branch has changed since they were read."""
+        async with self.held_still():
+            if await self._context.store.read(partial(still_stands, task=task, lock=False)):
+                await finish_anyway(self._advance(tip, task, candidate))
+
+    async def _advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
+        git = await self.git()
+        self._board_is_behind = True
+        await git.advance(tip.commit, [(task.id, candidate.commit)])
+        if commit := await git.landed(task.id):
+            await self._mark_done(task, commit, candidate.tree if commit == candidate.commit else None)
+        self._board_is_behind = False
+
+    async def _read_back(self) -> None:
+        landing = await self._context.store.read(
+            lambda tx: tx.tasks.find(status=Status.LANDING, project=self.project.id)
+        )
+        for task in landing:
+            if commit := await (await self.git()).landed(task.id):
+                await self._mark_done(task, commit, None)
+        self._board_is_behind = False
+
+    async def _mark_done(self, task: Task, commit: str, tree: str | None) -> None:
+        command = self._context.surroundings.settings(self.project).check
+        checked = Checked(tree or await (await self.git()).tree_of(commit), command)
+        await self._context.persist(partial(landings.mark_done, task_id=task.id, commit=commit, checked=checked))
+
+    def _names(self) -> tuple[str, str]:
+        settings = self._context.surroundings.settings(self.project)
+        if (base := settings.base or self.project.base) is None:
+            raise WatchkeepError(
+                Code.INVALID_INPUT,
+                "No branch was checked out when the project was registered, so it has no base.",
+                f'Set base = "BRANCH" in {SETTINGS_FILE}.',
+            )
+        return base, settings.branch
+
+    def _record_following(self, tx: Transaction, followed: Followed) -> None:
+        base, branch = self._names()
+        text = _FOLLOWED[followed].format(base=base, branch=branch)
+        if followed is Followed.RECREATED:
+            alert(tx, self.project, text)
+        else:
+            record(tx, self.project, "branch_followed", Actor.SUPERVISOR, text)

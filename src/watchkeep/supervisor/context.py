@@ -1,0 +1,42 @@
+"""What every part of the supervisor works with."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import structlog
+
+from watchkeep.config.home import Home
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.runner.checks import Checker
+from watchkeep.runner.protocol import Runner
+from watchkeep.store.store import Store
+from watchkeep.store.transaction import Transaction
+from watchkeep.supervisor.surroundings import Surroundings
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+_RETRY = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    home: Home
+    store: Store
+    surroundings: Surroundings
+    runner: Runner
+    checker: Checker
+    url: str = ""  # where runs reach the verbs
+
+    async def persist(self, function: Callable[[Transaction], T]) -> T:
+        """Write a fact that must not be lost, however long the database is away."""
+        while True:
+            try:
+                return await self.store.write(function)
+            except WatchkeepError as error:
+                if not error.meaning.retryable:
+                    raise
+                log.warning("the board did not take a write; trying again", cause=error.message)
+            await asyncio.sleep(_RETRY)

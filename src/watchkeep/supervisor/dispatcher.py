@@ -1,0 +1,63 @@
+"""The main pass: read the board, ask the rules, commit each intent, then act on it."""
+
+import asyncio
+import secrets
+from functools import partial
+
+from watchkeep.board import runs
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.rules.actions import Action, BlockTask, EndRun, SignalEnd, StartRun
+from watchkeep.rules.conditions import Conditions
+from watchkeep.rules.decide import decide
+from watchkeep.store import queries
+from watchkeep.supervisor.assignment import Assignment
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.landers import Landers
+from watchkeep.supervisor.live_runs import LiveRuns
+
+# Settings files and installed programs change without waking anyone.
+_LOOK_AGAIN = 1.0
+
+
+class Dispatcher:
+    def __init__(self, context: Context, live: LiveRuns, landers: Landers) -> None:
+        self._context = context
+        self._live = live
+        self._landers = landers
+
+    async def step(self) -> float:
+        store = self._context.store
+        # Taken before the read, so that a run which closes meanwhile is not taken for an orphan.
+        known = self._live.known()
+        snapshot = await store.read(queries.snapshot)
+        for run in snapshot.runs:
+            if run.id not in known:
+                self._live.recover(snapshot.projects[run.project], run)
+        conditions = self._context.surroundings.conditions(snapshot, self._live.vitals())
+        now = store.clock()
+        decisions = decide(snapshot, conditions, now)
+        self._landers.allow(decisions.landable, snapshot)
+        async with asyncio.TaskGroup() as group:
+            for action in decisions.actions:
+                group.create_task(self._apply(action, snapshot, conditions))
+        return min(
+            [_LOOK_AGAIN, *(wait.until - now for wait in decisions.waiting.values() if wait.until and wait.until > now)]
+        )
+
+    async def _apply(self, action: Action, snapshot: Snapshot, conditions: Conditions) -> None:
+        write = self._context.store.write
+        match action:
+            case StartRun(task, agent):
+                token = secrets.token_urlsafe(32)
+                if run := await write(partial(runs.start_run, action=action, token=token)):
+                    settings = conditions.projects[task.project].settings
+                    assert settings
+                    branch = self._landers.branch(snapshot.projects[task.project])
+                    self._live.start(run, Assignment(self._context, branch, settings, task, agent, token))
+            case BlockTask():
+                await write(partial(runs.apply_block, action=action))
+            case EndRun(run, ending):
+                await write(partial(runs.request_end, run_id=run.id, ending=ending))
+            case SignalEnd(run, linger):
+                if live := self._live.get(run.id):
+                    live.end(linger)

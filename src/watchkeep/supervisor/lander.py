@@ -1,0 +1,171 @@
+"""The one landing path: merge onto the tip, check exactly that tree, then move the branch."""
+
+import asyncio
+from collections.abc import Collection
+from functools import partial
+
+from watchkeep.board import landings
+from watchkeep.config.settings import Settings
+from watchkeep.git.landing import Candidate, Conflict, Empty, Markers, Protected, Tip
+from watchkeep.git.refs import saved_ref
+from watchkeep.git.workspace import Workspace
+from watchkeep.model import wording
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.status import Status
+from watchkeep.model.task import Hold, HoldKind, Task
+from watchkeep.model.work import Outcome
+from watchkeep.runner.checks import CheckSpec
+from watchkeep.store.changes import Changes
+from watchkeep.supervisor.branch import ProjectBranch
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.prompts import render
+
+# What holds a landing changes outside the board, so it has to be looked at again.
+_LOOK_AGAIN = 1.0
+_IDLE = 60.0
+
+
+class Lander:
+    """One for each project, so that a slow check holds up no other."""
+
+    def __init__(self, context: Context, branch: ProjectBranch) -> None:
+        self.wake = Changes()
+        self._context = context
+        self._branch = branch
+        self._project = branch.project
+        self._allowed: list[Task] = []
+        self._attempt: tuple[int, asyncio.Task[None]] | None = None
+
+    def allow(self, tasks: list[Task]) -> None:
+        """The tasks that the rules let land now. An attempt at any other is given up."""
+        if tasks != self._allowed:
+            self._allowed = tasks
+            self.wake.announce()
+        if self._attempt and self._attempt[0] not in {task.id for task in tasks}:
+            self._attempt[1].cancel()
+
+    async def give_up(self, tasks: Collection[int]) -> None:
+        """Returns once no check is running for any of `tasks`."""
+        self._allowed = [task for task in self._allowed if task.id not in tasks]
+        if self._attempt and self._attempt[0] in tasks:
+            self._attempt[1].cancel()
+            await asyncio.wait([self._attempt[1]])
+
+    async def step(self) -> float:
+        if not self._allowed:
+            return _IDLE
+        landing = await self._context.store.read(
+            lambda tx: tx.tasks.find(status=Status.LANDING, project=self._project.id)
+        )
+        held_for = None
+        for task in sorted(landing, key=lambda task: (-task.priority, task.changed_at)):
+            if task.hold and task.hold.until:
+                if task.hold.until > self._context.store.clock():
+                    continue
+            elif task.hold and task.hold.basis == (held_for := held_for or await self._basis_now()):
+                continue
+            if task.id in {allowed.id for allowed in self._allowed}:
+                await self._attempt_once(task)
+                return 0
+        return _LOOK_AGAIN
+
+    async def _attempt_once(self, task: Task) -> None:
+        attempt = asyncio.create_task(self._land_or_count_fault(task))
+        self._attempt = task.id, attempt
+        try:
+            await asyncio.wait([attempt])
+        finally:
+            attempt.cancel()
+            await asyncio.wait([attempt])
+            self._attempt = None
+        if not attempt.cancelled():
+            attempt.result()
+        await self._remove_workspace_if_done(task)
+
+    async def _land_or_count_fault(self, task: Task) -> None:
+        try:
+            await self._land(task, self._context.surroundings.settings(self._project))
+        except (WatchkeepError, OSError) as error:
+            cause = f"{error.message} {error.remedy}" if isinstance(error, WatchkeepError) else str(error)
+            await self._context.persist(partial(landings.count_fault, task=task, cause=cause))
+
+    async def _land(self, task: Task, settings: Settings) -> None:
+        assert task.work, "only saved work goes to landing"
+        tip = await self._branch.tip()
+        if tip.hold:
+            held = Hold(HoldKind.BRANCH, tip.hold, _basis(tip, settings))
+            await self._context.persist(partial(landings.hold, task=task, held=held))
+            return
+        git = await self._branch.git()
+        match await git.propose(tip.commit, task.id, task.work, task.title, task.summary, settings.protect):
+            case Candidate() as candidate:
+                outcome = await self._check(candidate.commit, settings)
+                if outcome is None or outcome.passed:
+                    await self._branch.advance(tip, task, candidate)
+                else:
+                    await self._after_failed_check(task, tip, outcome, settings)
+            case Empty() if task.no_change:
+                await self._context.persist(partial(landings.mark_unchanged, task=task))
+            case Empty():
+                await self._send_back(task, "the tip already holds all of its change", render("landing/empty"))
+            case Conflict(files):
+                reason = f"it conflicts with the tip in {wording.listed(files)}"
+                await self._send_back(task, reason, render("landing/conflict"))
+            case Markers(files):
+                reason = f"conflict markers are left in {wording.listed(files)}"
+                await self._send_back(task, reason, render("landing/conflict"))
+            case Protected(files):
+                reason = f"it changes what is protected: {wording.listed(files)}"
+                await self._send_back(task, reason, render("landing/protected"))
+
+    async def _after_failed_check(self, task: Task, tip: Tip, outcome: Outcome, settings: Settings) -> None:
+        basis = _basis(tip, settings)
+        # The tip is checked afresh each time: what breaks or mends it can lie outside git.
+        alone = await self._check(tip.commit, settings)
+        if alone is None or alone.passed:
+            evidence = render("landing/check", command=settings.check, output=outcome.output)
+            await self._send_back(task, f"the check {outcome} on the merged tree", evidence)
+            return
+        detail = f"The check fails on {settings.branch} ({tip.commit[:10]}) by itself: it {alone}"
+        held = Hold(HoldKind.FAILING_TIP, detail, basis)
+        await self._context.persist(partial(landings.hold, task=task, held=held, output=alone.output))
+
+    async def _send_back(self, task: Task, reason: str, evidence: str) -> None:
+        attempts = self._context.surroundings.settings(self._project).limits.landing_attempts
+        await self._context.persist(
+            partial(landings.send_back, task=task, reason=reason, evidence=evidence, attempts=attempts)
+        )
+
+    async def _check(self, commit: str, settings: Settings) -> Outcome | None:
+        if settings.check is None:
+            return None
+        return await self._context.checker.check(
+            CheckSpec(
+                repository=self._project.root,
+                folder=self._context.home.workspace(self._context.store.board, f"check-{self._project.id}"),
+                commit=commit,
+                setup=settings.setup,
+                check=settings.check,
+                timeout=settings.limits.check,
+                grace=settings.limits.grace,
+                withheld=settings.withheld,
+            )
+        )
+
+    async def _basis_now(self) -> str:
+        try:
+            return _basis(await self._branch.tip(), self._context.surroundings.settings(self._project))
+        except WatchkeepError as error:
+            return error.message
+
+    async def _remove_workspace_if_done(self, task: Task) -> None:
+        after = await self._context.store.read(lambda tx: tx.tasks.get(task.id))
+        if after and after.status is Status.DONE:
+            board = self._context.store.board
+            folder = self._context.home.workspace(board, task.id)
+            await Workspace(await self._branch.repository(), folder, saved_ref(board, task.id)).remove()
+
+
+def _basis(tip: Tip, settings: Settings) -> str:
+    """All that a held landing depends on."""
+    return repr((tip.commit, tip.hold, settings.setup, settings.check, settings.limits.check))

@@ -1,0 +1,122 @@
+"""The supervisor's side of one run: turns the runner's observations into writes, and answers with commands."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from watchkeep.board import runs
+from watchkeep.board.run_ends import close_run
+from watchkeep.model.commands import Command, End, Launch, Permit, Prompt
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.observations import (
+    Ended,
+    Fault,
+    FaultKind,
+    Observation,
+    Output,
+    PermissionAsked,
+    Prepared,
+    Ready,
+    TurnEnded,
+)
+from watchkeep.model.run import Run
+from watchkeep.model.status import Status
+from watchkeep.model.vitals import Vitals
+from watchkeep.rules.endings import ending_of_process
+from watchkeep.store.transcripts import Transcript
+from watchkeep.supervisor.assignment import Assignment
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.prompts import render
+
+
+class LiveRun:
+    def __init__(self, context: Context, run: Run, assignment: Assignment) -> None:
+        self.vitals = Vitals()
+        self._context = context
+        self._run = run
+        self._assignment = assignment
+        self._commands: asyncio.Queue[Command] = asyncio.Queue()
+        self._observations: asyncio.Queue[Prepared | Ready | TurnEnded | Ended] = asyncio.Queue()
+        self._requests: asyncio.Queue[PermissionAsked] = asyncio.Queue()
+        self._transcript = Transcript(context.home.transcript(context.store.board, run.id))
+        self._conflicts: tuple[str, ...] = ()
+        self._linger: float | None = None
+        self._waits_for_person = False
+
+    def send(self, command: Command) -> None:
+        self._commands.put_nowait(command)
+
+    def end(self, linger: float) -> None:
+        if self._linger is None or linger < self._linger:
+            self._linger = linger
+            self.send(End(linger))
+
+    def age(self, seconds: float) -> None:
+        if not self._waits_for_person:
+            self.vitals = replace(self.vitals, worked=self.vitals.worked + seconds)
+
+    async def supervise(self) -> None:
+        """Returns once the run's end is on the board."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._carry_out())
+                permissions = group.create_task(self._put_requests_to_a_person())
+                while not isinstance(observation := await self._observations.get(), Ended):
+                    await self._answer(observation)
+                permissions.cancel()
+        finally:
+            self._transcript.close()
+        observed = ending_of_process(self._assignment.agent.protocol, observation)
+        await self._context.persist(
+            partial(close_run, run_id=self._run.id, ended=observation, observed=observed, worked=self.vitals.worked)
+        )
+
+    async def _carry_out(self) -> None:
+        try:
+            spec = await self._assignment.spec(self._run)
+        except WatchkeepError as error:
+            self._observe(Ended(fault=Fault(FaultKind.WORKSPACE, f"{error.message} {error.remedy}")))
+        else:
+            await self._context.runner.run(spec, self._commands, self._observe)
+
+    def _observe(self, observation: Observation) -> None:
+        match observation:
+            case Output(text):
+                self._transcript.append(text)
+            case PermissionAsked():
+                self._requests.put_nowait(observation)
+            case _:
+                self._observations.put_nowait(observation)
+
+    async def _answer(self, observation: Prepared | Ready | TurnEnded) -> None:
+        """Where the gate is shut nothing is sent: the next pass ends the run."""
+        persist = self._context.persist
+        match observation:
+            case Prepared(conflicts):
+                self._conflicts = conflicts
+                if await persist(partial(runs.mark_prepared, run=self._run)):
+                    self.send(Launch())
+            case Ready(resumed=resumed):
+                if await persist(partial(runs.mark_ready, run=self._run, ready=observation)):
+                    self._prompt(self._assignment.opening_prompt(self._conflicts, resumed=resumed))
+            case TurnEnded():
+                if await persist(partial(runs.end_turn, run_id=self._run.id, turn=observation)):
+                    self._prompt(render("reminder"))
+
+    def _prompt(self, text: str) -> None:
+        quoted = "".join(f"> {line}\n" for line in text.splitlines())
+        self._transcript.append(f"\n{quoted}\n")
+        self.send(Prompt(text))
+
+    async def _put_requests_to_a_person(self) -> None:
+        """One at a time, since a task is blocked on one thing."""
+        store, task = self._context.store, self._assignment.task.id
+        while True:
+            asked = await self._requests.get()
+            allow = await self._context.persist(partial(runs.ask_permission, run=self._run, title=asked.title))
+            self._waits_for_person = True
+            while allow is None:
+                await store.until(lambda tx: tx.tasks[task].status is not Status.BLOCKED)
+                allow = await self._context.persist(partial(runs.collect_permission, run=self._run, title=asked.title))
+            self._waits_for_person = False
+            self.send(Permit(asked.request, allow))

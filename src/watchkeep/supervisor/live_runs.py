@@ -1,0 +1,63 @@
+"""Owns the runs that this supervisor is seeing through."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+import structlog
+
+from watchkeep.model.project import Project
+from watchkeep.model.run import Run
+from watchkeep.model.vitals import Vitals
+from watchkeep.supervisor.assignment import Assignment
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.live_run import LiveRun
+from watchkeep.supervisor.recovery import recover_run
+
+log = structlog.get_logger()
+
+
+class LiveRuns:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._live: dict[int, LiveRun] = {}
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+
+    def get(self, run: int) -> LiveRun | None:
+        return self._live.get(run)
+
+    def all(self) -> list[LiveRun]:
+        return list(self._live.values())
+
+    def known(self) -> set[int]:
+        return set(self._tasks)
+
+    def vitals(self) -> dict[int, Vitals]:
+        return {run: live.vitals for run, live in self._live.items()}
+
+    def start(self, run: Run, assignment: Assignment) -> None:
+        live = self._live[run.id] = LiveRun(self._context, run, assignment)
+        self._own(run, live.supervise())
+
+    def recover(self, project: Project, run: Run) -> None:
+        if run.id not in self._tasks:
+            self._own(run, recover_run(self._context, project, run))
+
+    async def drain(self, timeout: float | None = None) -> None:
+        """Wait for every run to be closed. One that is not by then is left for the next supervisor to recover."""
+        if tasks := list(self._tasks.values()):
+            await asyncio.wait(tasks, timeout=timeout)
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    def _own(self, run: Run, work: Coroutine[Any, Any, None]) -> None:
+        def disown(task: asyncio.Task[None]) -> None:
+            del self._tasks[run.id]
+            self._live.pop(run.id, None)
+            if not task.cancelled() and (error := task.exception()):
+                # The run is still live on the board, so the next pass recovers it.
+                log.error("supervising a run failed", run=run.id, exc_info=error)
+
+        self._tasks[run.id] = asyncio.create_task(work, name=f"run {run.id}")
+        self._tasks[run.id].add_done_callback(disown)

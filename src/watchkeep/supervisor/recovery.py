@@ -1,0 +1,24 @@
+"""Closes a run that the board holds to be live and that nobody supervises."""
+
+from functools import partial
+
+from watchkeep.board.run_ends import close_run
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.observations import Ended, Fault, FaultKind
+from watchkeep.model.project import Project
+from watchkeep.model.run import Actor, Cause, Ending, Run
+from watchkeep.supervisor.assignment import workspace_of
+from watchkeep.supervisor.context import Context
+
+_LOST = Ending(Cause.INTERRUPTED, Actor.SUPERVISOR, "its supervisor was lost")
+
+
+async def recover_run(context: Context, project: Project, run: Run) -> None:
+    """Its processes must be gone already."""
+    ended = Ended()
+    if run.task is not None:
+        try:
+            ended = Ended(saved=await context.runner.salvage(workspace_of(context, project, run.task)))
+        except WatchkeepError as error:
+            ended = Ended(fault=Fault(FaultKind.WORKSPACE, error.message))
+    await context.persist(partial(close_run, run_id=run.id, ended=ended, observed=_LOST, worked=0.0))

@@ -1,0 +1,138 @@
+"""Starts and ends the loops, and is what the server asks about anything that is not on the board."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+
+import structlog
+
+from watchkeep.board import landings, runs
+from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.model.commands import ToolsListed
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.rules.conditions import Conditions
+from watchkeep.rules.decide import LEFT, Decisions, decide
+from watchkeep.store import queries
+from watchkeep.store.changes import Changes
+from watchkeep.store.transaction import Transaction
+from watchkeep.supervisor.ageing import Ageing
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.dispatcher import Dispatcher
+from watchkeep.supervisor.landers import Landers
+from watchkeep.supervisor.live_runs import LiveRuns
+from watchkeep.supervisor.loops import Loops
+from watchkeep.supervisor.surroundings import Follower
+
+log = structlog.get_logger()
+
+# Enough for a whole stop ladder and a save. It only matters when the board cannot be written.
+_SHUTDOWN = 120.0
+
+
+class Supervisor:
+    """Outside `running()` it starts nothing, and serves a single command on a home that has no supervisor."""
+
+    def __init__(self, context: Context, end_earlier_processes: Callable[[], Awaitable[object]]) -> None:
+        self._context = context
+        self._end_earlier_processes = end_earlier_processes
+        self._store = context.store
+        self._surroundings = context.surroundings
+        self._loops = Loops()
+        self._live = LiveRuns(context)
+        self._landers = Landers(context, self._loops)
+        self._is_running = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self._end_earlier_processes()
+        await self._store.write(_look_at_holds_again)
+        self._is_running = True
+        self._loops.start("dispatch", Dispatcher(self._context, self._live, self._landers).step, self._store.changes)
+        self._loops.start("liveness", Ageing(self._live).step, Changes())
+        try:
+            yield
+        finally:
+            await self._shut_down()
+
+    async def _shut_down(self) -> None:
+        self._surroundings.leave_all()
+        ending_loops = asyncio.create_task(self._loops.end())
+        await asyncio.sleep(0)
+        try:
+            await self._store.write(_interrupt_every_run)
+        except WatchkeepError as error:
+            log.warning("the next start will record these runs as interrupted", cause=error.message)
+        for live in self._live.all():
+            live.end(linger=0)
+        await ending_loops
+        await self._live.drain(_SHUTDOWN)
+
+    @property
+    def home_settings(self) -> HomeSettings:
+        return self._surroundings.home_settings
+
+    @property
+    def home_problem(self) -> WatchkeepError | None:
+        return self._surroundings.home_problem
+
+    def settings(self, project: Project) -> Settings:
+        return self._surroundings.settings(project)
+
+    def conditions(self, snapshot: Snapshot) -> Conditions:
+        return self._surroundings.conditions(snapshot, self._live.vitals())
+
+    def judge(self, snapshot: Snapshot) -> Decisions:
+        return decide(snapshot, self.conditions(snapshot), self._store.clock())
+
+    async def try_branch(self, project: Project) -> None:
+        await self._landers.branch(project).tip()
+
+    async def attach(self, project: Project, follower: Follower) -> None:
+        await self._store.write(partial(landings.release_holds, project=project.id))
+        self._surroundings.attach(project.id, follower)
+        self._store.changes.announce()
+
+    async def detach(self, project: Project, follower: Follower) -> None:
+        self._surroundings.detach(project.id, follower)
+        self._store.changes.announce()
+        if not self._surroundings.supervises(project.id):
+            await self._store.until(lambda tx: not tx.runs.first(ended_at=None, project=project.id))
+
+    def tools_listed(self, run: int) -> None:
+        if live := self._live.get(run):
+            live.send(ToolsListed())
+
+    @asynccontextmanager
+    async def between_landings(self, project: Project) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            # A repository or settings that cannot be read must not stand in the way of a Stop. Nothing lands then.
+            with suppress(WatchkeepError):
+                await stack.enter_async_context(self._landers.branch(project).held_still())
+            yield
+
+    async def see_ended(self, project: Project, tasks: Collection[int], run_ids: Collection[int]) -> None:
+        """Returns once these runs, and any check for these tasks, have no process left."""
+        for run in run_ids:
+            if live := self._live.get(run):
+                live.end(linger=0)
+        if not self._is_running:
+            await self._end_earlier_processes()
+            snapshot = await self._store.read(queries.snapshot)
+            for lost in snapshot.runs:
+                self._live.recover(snapshot.projects[lost.project], lost)
+            await self._live.drain()
+        await self._landers.give_up(project.id, tasks)
+        await self._store.until(lambda tx: not tx.runs.first(id=tuple(run_ids), ended_at=None))
+
+
+def _look_at_holds_again(tx: Transaction) -> None:
+    for project in tx.projects.find():
+        landings.release_holds(tx, project.id)
+
+
+def _interrupt_every_run(tx: Transaction) -> None:
+    for run in tx.runs.find(ended_at=None):
+        runs.request_end(tx, run.id, LEFT)

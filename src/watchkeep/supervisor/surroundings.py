@@ -1,0 +1,85 @@
+"""Gathers what the rules need from outside the board: settings files, installed agents, who is attached."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import structlog
+
+from watchkeep.config.files import SettingsFile
+from watchkeep.config.home import SETTINGS_FILE, Home
+from watchkeep.config.installed import missing_program
+from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.vitals import Vitals
+from watchkeep.rules.conditions import Conditions, ProjectConditions
+
+log = structlog.get_logger()
+
+
+class Follower(Protocol):
+    """A `watchkeep run`. Its project is supervised for as long as it lives."""
+
+    def is_alive(self) -> bool: ...
+
+
+class Surroundings:
+    def __init__(self, home: Home, *, all_projects: bool) -> None:
+        self.all_projects = all_projects
+        self._followers: set[tuple[int, Follower]] = set()
+        self._home_file = SettingsFile(home.settings, HomeSettings, required=False)
+        self._project_files: dict[int, SettingsFile[Settings]] = {}
+        self._home_file.refresh()
+
+    def attach(self, project: int, follower: Follower) -> None:
+        self._followers.add((project, follower))
+
+    def detach(self, project: int, follower: Follower) -> None:
+        self._followers.discard((project, follower))
+
+    def leave_all(self) -> None:
+        self.all_projects = False
+        self._followers.clear()
+
+    def supervises(self, project: int) -> bool:
+        return self.all_projects or any(wanted == project and one.is_alive() for wanted, one in self._followers)
+
+    @property
+    def home_settings(self) -> HomeSettings:
+        return self._home_file.good or HomeSettings()
+
+    @property
+    def home_problem(self) -> WatchkeepError | None:
+        return self._home_file.problem
+
+    def settings(self, project: Project) -> Settings:
+        """The last good ones."""
+        file = self._file_of(project)
+        if file.good is None:
+            assert file.problem
+            raise file.problem
+        return file.good
+
+    def conditions(self, snapshot: Snapshot, vitals: Mapping[int, Vitals]) -> Conditions:
+        if self._home_file.refresh() and self.home_problem:
+            log.warning("broken settings; keeping the last good ones", problem=self.home_problem.message)
+        projects = {project.id: self._conditions_of(project, snapshot) for project in snapshot.projects.values()}
+        return Conditions(projects, self.home_settings, vitals)
+
+    def _file_of(self, project: Project) -> SettingsFile[Settings]:
+        if project.id not in self._project_files:
+            self._project_files[project.id] = SettingsFile(project.root / SETTINGS_FILE, Settings)
+        file = self._project_files[project.id]
+        if file.refresh() and file.problem and file.good:
+            log.warning("broken settings; keeping the last good ones", problem=file.problem.message)
+        return file
+
+    def _conditions_of(self, project: Project, snapshot: Snapshot) -> ProjectConditions:
+        file = self._file_of(project)
+        missing = {}
+        if settings := file.good:
+            names = {task.agent or settings.default_agent for task in snapshot.queue if task.project == project.id}
+            agents = filter(None, map(settings.agent_named, names))
+            missing = {agent.name: problem for agent in agents if (problem := missing_program(agent))}
+        return ProjectConditions(settings, file.problem, self.supervises(project.id), missing)
