@@ -66,11 +66,11 @@ class Site:
 
     def configure(self, **settings):
         """Merge `settings` into the project's."""
-        _merge_into_file(self.settings_file, settings)
+        merge_into_file(self.settings_file, settings)
 
     def configure_home(self, **settings):
         self.home.mkdir(mode=0o700, exist_ok=True)
-        _merge_into_file(self.home / "config.toml", settings)
+        merge_into_file(self.home / "config.toml", settings)
 
     def shell_agent(self, snippet, name=None, **settings):
         """Define a command agent. One without a name is the project's default."""
@@ -108,7 +108,7 @@ class Site:
 
     def supervise(self, *arguments):
         """Start `serve`, or the given command, and return once it is this home's supervisor."""
-        command = self.start(*arguments or ("serve", "--port", 0))
+        command = self.start(*arguments or ["serve"])
 
         def is_up():
             assert command.running, command
@@ -212,7 +212,7 @@ class Site:
         assert not leaked, f"processes outlived the test: {leaked}"
 
 
-def _merge_into_file(path, settings):
+def merge_into_file(path, settings):
     merged = _merged(tomllib.loads(path.read_text()) if path.exists() else {}, settings)
     draft = path.with_suffix(".draft")
     draft.write_text("".join(f"{key} = {_as_toml(value)}\n" for key, value in merged.items()))
