@@ -79,3 +79,11 @@ def fail_if_skipped(report, config):
     if report.skipped and config.getoption("--fail-on-skip"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+async def board(tmp_path):
+    from tests.support.board import Board
+
+    async with Board(tmp_path).opened() as board:
+        yield board

@@ -31,7 +31,7 @@ class Script:
         self.capabilities = script.get("capabilities", CAPABILITIES)
         self.session_details = script.get("session", {})
         self._rules = script["rules"]
-        self._state = file.parent / script["state"]
+        self._state: Path = file.parent / script["state"]
         self._state.mkdir(parents=True, exist_ok=True)
         self._task = _number("WATCHKEEP_TASK")
         self._run = _number("WATCHKEEP_RUN")

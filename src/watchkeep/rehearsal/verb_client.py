@@ -34,7 +34,7 @@ class VerbClient:
     def _request(self, method: str, **params: Any) -> Any:
         request = next(self._ids)
         messages = self._post({"id": request, "method": method, "params": params})
-        reply = next((message for message in messages if message.get("id") == request), {})
+        reply: dict[str, Any] = next((message for message in messages if message.get("id") == request), {})
         if "result" not in reply:
             raise ConnectionError(f"{method} answered: {reply.get('error', 'nothing')}")
         return reply["result"]

@@ -1,0 +1,155 @@
+"""The real board, rules, dispatcher, commands and verbs in one process. The test plays the runs and holds the clock."""
+
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from tests.support.repositories import make_repository
+from tests.support.site import merge_into_file
+from tests.support.situations import NOW
+from watchkeep.board import landings
+from watchkeep.board.run_ends import close_run
+from watchkeep.config.home import Home
+from watchkeep.model.observations import Ended
+from watchkeep.model.run_spec import Protocol
+from watchkeep.model.task import Checked
+from watchkeep.model.work import Exit, SavedWork
+from watchkeep.rules.endings import ending_of_process
+from watchkeep.server.backend import Backend
+from watchkeep.server.commands.catalogue import execute
+from watchkeep.server.gateway import Gateway
+from watchkeep.store.store import Store
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.dispatcher import Dispatcher
+from watchkeep.supervisor.landers import Landers
+from watchkeep.supervisor.supervisor import Supervisor
+from watchkeep.supervisor.surroundings import Surroundings
+
+
+@dataclass
+class PlayedRun:
+    board: "Board"
+    id: int
+    task: int | None
+    agent: str
+    token: str
+    signalled: bool = False
+
+    async def call(self, verb, **arguments):
+        return await self.board.gateway.call(self.token, verb, arguments)
+
+    async def do(self, verb, **arguments):
+        reply = await self.call(verb, **arguments)
+        assert reply.ok, reply
+        return reply.data
+
+    async def exit(self, code=0, change=None, worked=1.0, fault=None):
+        """End as a command agent does. `change` names what is in its workspace."""
+        ended = Ended(Exit(code), fault, SavedWork(f"refs/saved/{self.task}", "0" * 40, change), "last words")
+        observed = ending_of_process(Protocol.COMMAND, ended)
+        await self.board.store.write(partial(close_run, run_id=self.id, ended=ended, observed=observed, worked=worked))
+        del self.board.live[self.id]
+
+    def end(self, linger):
+        self.signalled = True
+
+
+class _PlayedRuns:
+    def __init__(self, board):
+        self._board = board
+        self.get = board.live.get
+
+    def known(self):
+        return set(self._board.live)
+
+    def vitals(self):
+        return {}
+
+    def start(self, run, assignment):
+        self._board.live[run.id] = PlayedRun(self._board, run.id, run.task, run.agent, assignment.token)
+
+
+class _NoLanding(Landers):
+    def allow(self, landable, snapshot):
+        self.landable = [task.id for task in landable]
+
+
+class _Supervisor(Supervisor):
+    async def see_ended(self, project, tasks, run_ids):
+        """The test ends its runs itself."""
+
+
+class Board:
+    def __init__(self, folder):
+        self.now = NOW
+        self.home = Home(folder / "home")
+        self.home.create()
+        self.repository = make_repository(folder / "project").resolve()
+        self.configure(agent="worker", agents={"worker": {"command": ["true"]}})
+        self.live = {}
+
+    @asynccontextmanager
+    async def opened(self):
+        async with Store(self.home.board, lambda: self.now) as self.store:
+            self.context = Context(self.home, self.store, Surroundings(self.home, all_projects=True), None, None)
+            self.backend = Backend(self.home, self.store, _Supervisor(self.context, None), "http://supervisor")
+            self.gateway = Gateway(self.backend)
+            self.landers = _NoLanding(self.context, None)
+            self._dispatcher = Dispatcher(self.context, _PlayedRuns(self), self.landers)
+            yield self
+
+    def configure(self, **settings):
+        merge_into_file(self.repository / "watchkeep.toml", settings)
+
+    def configure_home(self, **settings):
+        merge_into_file(self.home.settings, settings)
+
+    async def command(self, name, **arguments):
+        return await execute(self.backend, name, arguments)
+
+    async def here(self, name, **arguments):
+        return await self.command(name, folder=str(self.repository), **arguments)
+
+    async def add(self, title="A task", **fields):
+        return (await self.here("add", title=title, **fields))["task"]
+
+    async def show(self, task):
+        return await self.command("show", task=task)
+
+    async def status(self, task):
+        return (await self.show(task))["status"]
+
+    async def waiting(self, task):
+        return (await self.show(task))["waiting"]
+
+    async def task(self, task):
+        return await self.store.read(lambda tx: tx.tasks[task])
+
+    async def alerts(self):
+        return [alert.text for alert in await self.store.read(lambda tx: tx.alerts.find())]
+
+    async def dispatch(self):
+        """Make passes until the board is still. Returns the runs that they started."""
+        before, seen = set(self.live), None
+        while seen != self.store.changes.count:
+            seen = self.store.changes.count
+            await self._dispatcher.step()
+        return [run for number, run in self.live.items() if number not in before]
+
+    async def start(self, **fields):
+        """Add a task, and return its run."""
+        await self.add(**fields)
+        return await self.next_run()
+
+    async def next_run(self):
+        [run] = await self.dispatch()
+        return run
+
+    async def land(self, task):
+        assert await self.status(task) == "landing"
+        checked = Checked("1" * 40, "true")
+        await self.store.write(partial(landings.mark_done, task_id=task, commit=f"{task:040}", checked=checked))
+
+    async def complete(self, run):
+        await run.exit(change=f"the change of run {run.id}")
+        await self.land(run.task)

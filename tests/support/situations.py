@@ -1,0 +1,41 @@
+"""Snapshots and conditions for the rules, built in a line."""
+
+from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.model.project import Project
+from watchkeep.model.run import Run
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.task import Task
+from watchkeep.rules.actions import StartRun
+from watchkeep.rules.conditions import Conditions, ProjectConditions
+from watchkeep.rules.decide import decide
+
+NOW = 1_800_000_000.0
+PROJECT = Project(id=1, path="/project", base="main")
+
+
+def settings(**keys):
+    return Settings.model_validate({"agent": "claude"} | keys)
+
+
+def task(number, **fields):
+    return Task(**{"id": number, "project": 1, "title": f"Task {number}"} | fields)
+
+
+def run(of, **fields):
+    number = of or 0
+    return Run(
+        **{"id": 100 + number, "project": 1, "task": of, "agent": "claude", "token_hash": "", "started_at": NOW}
+        | fields
+    )
+
+
+def judge(*tasks, runs=(), projects=(PROJECT,), config=None, home=None, now=NOW, here=None, board=None, **conditions):
+    """`here` adds to each project's conditions, and `board` to the snapshot."""
+    snapshot = Snapshot({one.id: one for one in projects}, {one.id: one for one in tasks}, tuple(runs), **board or {})
+    each = ProjectConditions(**{"settings": settings(**config or {})} | (here or {}))
+    known = Conditions({one.id: each for one in projects}, HomeSettings.model_validate(home or {}), **conditions)
+    return decide(snapshot, known, now)
+
+
+def started(decisions):
+    return [action.task.id for action in decisions.actions if isinstance(action, StartRun)]
