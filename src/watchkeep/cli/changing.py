@@ -37,7 +37,7 @@ def add(
     Parameters
     ----------
     title
-        What to do, in a line.
+        What to do, in a line. Put -- before one that reads as an option.
     body
         The details.
     body_file
@@ -47,7 +47,7 @@ def add(
     agent
         An agent other than the project's default.
     priority
-        Higher goes first.
+        Higher goes first. Default: 0.
     backlog
         Do not start it yet.
     key

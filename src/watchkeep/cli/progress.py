@@ -37,11 +37,11 @@ class Progress:
     def show(self, events: list[Json], project: Json) -> None:
         lines = [_event_line(event) for event in events if _worth_a_line(event)]
         if self._console.is_terminal:
-            self._live.update(_open_tasks(project), refresh=True)
+            self._live.update(_open_tasks(project, self._console.width), refresh=True)
         else:
             lines += self._new_timed_waits(project)
         if lines:
-            self._console.print(Text("\n").join(lines))
+            self._console.print(Text("\n").join(lines), soft_wrap=not self._console.is_terminal)
 
     def conclude(self, project: Json) -> None:
         say("", f"{render.counts(project['counts']).capitalize()}.", *render.needs_a_person(project))
@@ -71,10 +71,10 @@ def _event_line(event: Json) -> Text:
     )
 
 
-def _open_tasks(project: Json) -> Group:
+def _open_tasks(project: Json, width: int) -> Group:
     tasks = [task for task in project["open_tasks"] if task["status"] != Status.BACKLOG]
     tasks.sort(key=lambda task: task["status"] == Status.PENDING)
-    rows = list(render.task_table(tasks[:_MOST_ROWS]))[1:] if tasks else []
+    rows = list(render.task_table(tasks[:_MOST_ROWS], max(20, width // 3)))[1:] if tasks else []
     return Group(
         Text(f"\n{render.counts(project['counts'])}", "bold"),
         *(Text(row, no_wrap=True, overflow="ellipsis") for row in rows),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from rich.cells import cell_len, set_cell_size
+
 from watchkeep.cli.client import Json
 from watchkeep.cli.terminal import indented, local_time
 from watchkeep.model import wording
@@ -24,14 +26,14 @@ def counts(by_status: Json) -> str:
     return ", ".join(f"{by_status[status]} {status}" for status in Status if by_status.get(status)) or "no tasks"
 
 
-def task_table(tasks: list[Json]) -> Iterator[str]:
-    titles = [title(task, 50) for task in tasks]
+def task_table(tasks: list[Json], longest_title: int = 50) -> Iterator[str]:
+    titles = [title(task, longest_title) for task in tasks]
     id_width = max(2, *(len(str(task["id"])) for task in tasks))
-    width = max(5, *map(len, titles))
+    width = max(5, *map(cell_len, titles))
     yield f"{'ID':>{id_width}}  {'STATUS':8}  TITLE"
     for task, words in zip(tasks, titles, strict=True):
         last = wait(task["waiting"], 100) if task["waiting"] else (task["commit"] or "")[:10]
-        yield f"{task['id']:>{id_width}}  {task['status']:8}  {words:{width}}  {last}".rstrip()
+        yield f"{task['id']:>{id_width}}  {task['status']:8}  {set_cell_size(words, width)}  {last}".rstrip()
 
 
 def what_it_waits_for(task: Json) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Commands that start agents. What they need is heavy, so it is imported when they run."""
 
-import re
 import sys
 from typing import Annotated
 
@@ -27,8 +26,6 @@ def run(
         End after this long at the latest, such as 8h.
     """
     refuse_inside_a_run()
-    if "--" not in sys.argv and (option := next(filter(re.compile(r"--?[\w-]+(=\S*)?").fullmatch, titles), None)):
-        raise WatchkeepError(Code.INVALID_INPUT, f"There is no option {option}.", "If it is a title, put -- before it.")
     try:
         seconds = None if for_ is None else parse_duration(for_)
     except ValueError as error:
@@ -44,7 +41,7 @@ def serve(*, host: str = "127.0.0.1", port: int = 0, client: Here) -> None:
     Parameters
     ----------
     host
-        The address to listen on.
+        The address to listen on. Default: 127.0.0.1.
     port
         The port to listen on. Default: a free one.
     """

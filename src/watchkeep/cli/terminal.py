@@ -1,10 +1,17 @@
 """Everything that is printed goes through here, so that text from agents stays text."""
 
+import io
 import json
 import sys
 from datetime import date, datetime
 
 from watchkeep.model.plain_text import plain
+
+
+def escape_what_cannot_be_encoded() -> None:
+    """Outside a UTF-8 locale, a title in another script must not end the command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(*lines: str) -> None:

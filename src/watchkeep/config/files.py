@@ -1,5 +1,6 @@
 """Reads a settings file, explains what is wrong with it, and follows its edits."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +33,8 @@ def read_settings(path: Path, kind: type[T], *, required: bool = True) -> T:
     try:
         if path.stat().st_size > TEXT_BYTES:
             raise refusal("the file is larger than the limit of 1 MB.")
-        return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        text = path.read_text(encoding="utf-8-sig")
+        return kind.model_validate(tomllib.loads(text))
     except FileNotFoundError:
         if required:
             raise refusal("there is no such file.", "Run `watchkeep init` in the repository.") from None
@@ -42,9 +44,17 @@ def read_settings(path: Path, kind: type[T], *, required: bool = True) -> T:
     except UnicodeDecodeError as error:
         raise refusal("the file is not UTF-8 text.", "Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise refusal(f"this is not valid TOML: {error}.") from error
+        raise refusal(f"this is not valid TOML: {error}.{_faulty_line(text, error)}") from error
     except ValidationError as error:
         raise refusal("\n  ".join(_explain(problem, kind) for problem in error.errors())) from error
+
+
+def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """With escapes, which give away a no-break space or a curly quote."""
+    if found := re.search(r"at line (\d+)", str(error)):
+        line = text.split("\n")[int(found[1]) - 1]
+        return f"\n  The line reads {line[:120]!a}"
+    return ""
 
 
 def _explain(problem: ErrorDetails, kind: type[Table]) -> str:
