@@ -13,6 +13,8 @@ class Code(StrEnum):
     TOO_LARGE = "too_large"
     INVALID_INPUT = "invalid_input"
     UNAVAILABLE = "unavailable"
+    GATEWAY_TIMEOUT = "gateway_timeout"
+    OUTCOME_UNKNOWN = "outcome_unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,8 @@ MEANINGS = {
     Code.TOO_LARGE: Meaning(413, 2),
     Code.INVALID_INPUT: Meaning(422, 2),
     Code.UNAVAILABLE: Meaning(503, 1, retryable=True),
+    Code.GATEWAY_TIMEOUT: Meaning(504, 1, retryable=True),
+    Code.OUTCOME_UNKNOWN: Meaning(504, 1),
 }
 
 

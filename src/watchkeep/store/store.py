@@ -50,12 +50,12 @@ class Store:
             threads.shutdown()
             connection.close()
 
-    async def read(self, function: Callable[[Transaction], T]) -> T:
+    async def read(self, function: Callable[[Transaction], T], deadline: float = 30) -> T:
         loop = asyncio.get_running_loop()
         result, _ = await loop.run_in_executor(self._reader, self._transact, self._reading, function, False)
         return result
 
-    async def write(self, function: Callable[[Transaction], T]) -> T:
+    async def write(self, function: Callable[[Transaction], T], deadline: float = 30) -> T:
         loop = asyncio.get_running_loop()
         result, wakes = await loop.run_in_executor(self._writer, self._transact, self._writing, function, True)
         if wakes:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import structlog
 
 from watchkeep.config.home import Home
-from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.runner.checks import Checker
 from watchkeep.runner.protocol import Runner
 from watchkeep.store.store import Store
@@ -31,12 +31,12 @@ class Context:
     url: str = ""  # where runs reach the verbs
 
     async def persist(self, function: Callable[[Transaction], T]) -> T:
-        """Write a fact that must not be lost, however long the database is away."""
+        """Write a fact that must not be lost, however long the database is away. It must be safe to repeat."""
         while True:
             try:
                 return await self.store.write(function)
             except WatchkeepError as error:
-                if not error.meaning.retryable:
+                if not error.meaning.retryable and error.code is not Code.OUTCOME_UNKNOWN:
                     raise
                 log.warning("the board did not take a write; trying again", cause=error.message)
             await asyncio.sleep(_RETRY)
