@@ -19,6 +19,9 @@ OPENCODE_ASKS = {
     "question": "deny",
 }
 
+# Codex would otherwise begin a turn without the verbs whenever our server is slow to list them.
+CODEX_WAITS_FOR_VERBS = {"mcpStartupAwaitTimeoutMs": 60_000}
+
 
 @dataclass(frozen=True, slots=True)
 class Quirks:
@@ -26,6 +29,7 @@ class Quirks:
     mode_is_config_option: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     lists_tools_late: bool = False  # after the session opens, so that an early prompt would find no verbs
+    session_meta: Mapping[str, int] = field(default_factory=dict)  # the `_meta` of a request that opens a session
 
 
 def quirks_of(agent: AgentSpec) -> Quirks:
@@ -36,7 +40,8 @@ def quirks_of(agent: AgentSpec) -> Quirks:
             return Quirks("default", env={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false", "DISABLE_AUTOUPDATER": "1"})
         case "codex":
             # The mode between these two runs commands unasked, yet keeps them off the network.
-            return Quirks("agent-full-access" if allowed else "read-only", env={"NO_BROWSER": "1"})
+            mode = "agent-full-access" if allowed else "read-only"
+            return Quirks(mode, env={"NO_BROWSER": "1"}, session_meta=CODEX_WAITS_FOR_VERBS)
         case "gemini":
             # Every workspace is a new folder, and an untrusted folder gets no MCP servers.
             return Quirks("default", env={"GEMINI_CLI_TRUST_WORKSPACE": "true"})

@@ -105,7 +105,8 @@ class Session:
     def _surroundings(self) -> dict[str, Any]:
         bearer = {"name": "Authorization", "value": f"Bearer {self._spec.token}"}
         verbs = {"type": "http", "name": MCP_SERVER, "url": f"{self._spec.url}/mcp", "headers": [bearer]}
-        return {"cwd": str(self._spec.workspace.folder), "mcpServers": [verbs]}
+        meta = quirks_of(self._spec.agent).session_meta
+        return {"cwd": str(self._spec.workspace.folder), "mcpServers": [verbs]} | ({"_meta": meta} if meta else {})
 
     async def _request(self, method: str, **params: Any) -> dict[str, Any]:
         return await self._connection.request(method, sessionId=self._id, **params)
