@@ -17,6 +17,7 @@ def test_a_real_agent_takes_a_task_to_a_landed_commit(site, model, agent):
         say("All done."),
     )
     site.watchkeep("init", "--agent", agent, "--check", "grep -q hello greeting.txt")
+    site.configure(limits={"task_runs": 1})
     (site.repository / "README.md").write_text("An edit that is not committed yet.\n")
     before = site.checkout()
 
