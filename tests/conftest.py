@@ -11,7 +11,11 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 # What `needs` can name besides a program, each with a command that succeeds where it is to be had.
-ABILITIES = {"network namespaces": "unshare --map-root-user --net true && command -v nsenter"}
+ABILITIES = {
+    "network namespaces": "unshare --map-root-user --net true && command -v nsenter",
+    "PostgreSQL": "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
+}
+ON_BOTH_DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("PostgreSQL"))]
 
 
 def pytest_addoption(parser):
@@ -81,9 +85,37 @@ def fail_if_skipped(report, config):
     return report
 
 
+def pytest_generate_tests(metafunc):
+    on_both = (
+        metafunc.definition.get_closest_marker("both_databases") or metafunc.definition.path.parent.name == "board"
+    )
+    if on_both and "database" in metafunc.fixturenames:
+        metafunc.parametrize("database", ON_BOTH_DATABASES)
+
+
 @pytest.fixture
-async def board(tmp_path):
+def database():
+    """The kind of database. Tests of the board, and those marked `both_databases`, run once with each."""
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.postgres import cluster
+
+    with cluster() as postgres:
+        yield postgres
+
+
+@pytest.fixture
+def location(database, request, tmp_path):
+    """Where a new board can be made."""
+    return request.getfixturevalue("postgres").new_board() if database == "postgres" else tmp_path / "board.db"
+
+
+@pytest.fixture
+async def board(tmp_path, database, location):
     from tests.support.board import Board
 
-    async with Board(tmp_path).opened() as board:
+    async with Board(tmp_path).opened(location if database == "postgres" else None) as board:
         yield board

@@ -84,13 +84,15 @@ class Board:
         self.now = NOW
         self.home = Home(folder / "home")
         self.home.create()
+        self.location = self.home.board
         self.repository = make_repository(folder / "project").resolve()
         self.configure(agent="worker", agents={"worker": {"command": ["true"]}})
         self.live = {}
 
     @asynccontextmanager
-    async def opened(self):
-        async with Store(self.home.board, lambda: self.now) as self.store:
+    async def opened(self, location=None):
+        self.location = location or self.location
+        async with Store(self.location, lambda: self.now) as self.store:
             self.context = Context(self.home, self.store, Surroundings(self.home, all_projects=True), None, None)
             self.backend = Backend(self.home, self.store, _Supervisor(self.context, None), "http://supervisor")
             self.gateway = Gateway(self.backend)

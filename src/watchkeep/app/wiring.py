@@ -1,5 +1,6 @@
 """Builds a supervisor and the backend that stands on it. The caller holds the home's lock."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -16,7 +17,8 @@ from watchkeep.supervisor.surroundings import Surroundings
 
 @asynccontextmanager
 async def assemble(home: Home, url: str | None, *, all_projects: bool) -> AsyncIterator[tuple[Supervisor, Backend]]:
-    async with Store(home.board) as store, Keepers(home.keeper_records) as keepers:
+    location = os.environ.get("WATCHKEEP_DATABASE") or home.board
+    async with Store(location) as store, Keepers(home.keeper_records) as keepers:
         surroundings = Surroundings(home, all_projects=all_projects)
         context = Context(home, store, surroundings, LocalRunner(keepers), LocalChecker(keepers), url or "")
         supervisor = Supervisor(context, keepers.recover)

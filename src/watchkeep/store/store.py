@@ -1,81 +1,102 @@
-"""Runs functions in transactions, on threads of its own."""
+"""Runs functions in transactions, each under a deadline."""
 
-import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar, cast
 
-from sqlalchemy import Connection, Executable, Row
-from sqlalchemy.exc import DBAPIError
-
-from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.store import failures
 from watchkeep.store.changes import Changes
-from watchkeep.store.migrate import migrate
+from watchkeep.store.connection import Connection, from_driver
+from watchkeep.store.database import Database, Fault, Mode
+from watchkeep.store.pool import Pool
 from watchkeep.store.sqlite import Sqlite
 from watchkeep.store.transaction import Transaction
 
 T = TypeVar("T")
 Clock = Callable[[], float]
 
+DEADLINE = 30.0
+_LOOK_AGAIN = 5.0
+_LOOK_AGAIN_IN_OUTAGE = 0.5
+
 
 class Store:
-    """Use as `async with Store(...)`. Entering applies the migrations."""
+    """Use as `async with Store(...)`. Entering applies the migrations.
+
+    `location` is a SQLite file or a PostgreSQL URL. A deadline is in seconds, and includes time in the queue.
+    """
 
     board: str  # the board's id
 
-    def __init__(self, path: Path, clock: Clock = time.time) -> None:
+    def __init__(self, location: Path | str, clock: Clock = time.time) -> None:
         self.clock = clock
         self.changes = Changes()
-        self._database = Sqlite(path)
-        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._database = _database_at(location)
 
     async def __aenter__(self) -> Self:
+        connection = Connection(self._database)
         try:
-            self._writing, self._reading = self._database.connect(), self._database.connect()
-            self._database.begin(self._writing, writes=True)
-            self.board = migrate(self._writing)
-            self._writing.commit()
-        except DBAPIError as error:
-            raise WatchkeepError(
-                Code.UNAVAILABLE,
-                f"The board {self._database.name} cannot be opened: {error.orig}.",
-                "Check the file and the free space on its disk.",
-            ) from error
+            self.board = _migrate(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._writers = Pool(connection, Mode.WRITE, self.clock, self.changes.announce)
+        self._readers = Pool(Connection(self._database), Mode.READ, self.clock, self.changes.announce)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for threads, connection in ((self._writer, self._writing), (self._reader, self._reading)):
-            threads.shutdown()
-            connection.close()
+        try:
+            await self._readers.close()
+        finally:
+            await self._writers.close()
 
-    async def read(self, function: Callable[[Transaction], T], deadline: float = 30) -> T:
-        loop = asyncio.get_running_loop()
-        result, _ = await loop.run_in_executor(self._reader, self._transact, self._reading, function, False)
-        return result
+    async def read(self, function: Callable[[Transaction], T], deadline: float = DEADLINE) -> T:
+        return cast(T, await self._readers.run(function, deadline))
 
-    async def write(self, function: Callable[[Transaction], T], deadline: float = 30) -> T:
-        loop = asyncio.get_running_loop()
-        result, wakes = await loop.run_in_executor(self._writer, self._transact, self._writing, function, True)
-        if wakes:
-            self.changes.announce()
-        return result
-
-    def _transact(self, connection: Connection, function: Callable[[Transaction], T], writes: bool) -> tuple[T, bool]:
-        def execute(statement: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row[Any]]:
-            result = connection.execute(statement, values)
-            return result.all() if result.returns_rows else ()
-
-        with connection.begin():
-            self._database.begin(connection, writes=writes)
-            tx = Transaction(execute, self.clock())
-            return function(tx), tx.wakes
+    async def write(self, function: Callable[[Transaction], T], deadline: float = DEADLINE) -> T:
+        """Returns once the change is durable. After any error but `outcome_unknown`, nothing was changed."""
+        return cast(T, await self._writers.run(function, deadline))
 
     async def until(self, condition: Callable[[Transaction], T | None]) -> T:
-        """Read again after each change, and return the first true answer."""
+        """Read again after each change, and return the first true answer, however long the database is away."""
         while True:
-            seen = self.changes.count
-            if answer := await self.read(condition):
-                return answer
-            await self.changes.after(seen, timeout=5)
+            seen, pause = self.changes.count, _LOOK_AGAIN
+            try:
+                if answer := await self.read(condition):
+                    return answer
+            except WatchkeepError as error:
+                if not error.meaning.retryable:
+                    raise
+                pause = _LOOK_AGAIN_IN_OUTAGE
+            await self.changes.after(seen, pause)
+
+
+def _database_at(location: Path | str) -> Database:
+    if isinstance(location, Path):
+        return Sqlite(location)
+    if not location.startswith(("postgresql://", "postgres://")):
+        raise failures.bad_url()
+    try:
+        from watchkeep.store.postgres import Postgres
+    except ImportError as error:
+        raise failures.no_driver() from error
+    return Postgres(location)
+
+
+def _migrate(connection: Connection) -> str:
+    due = time.monotonic() + DEADLINE
+    while True:
+        try:
+            connection.begin(Mode.MIGRATE, DEADLINE)
+            board = connection.migrate()
+            connection.commit()
+        except Exception as error:
+            if (fault := connection.fault(error)) is None:
+                raise
+            if fault not in (Fault.CONFLICT, Fault.LOCKED) or time.monotonic() > due:
+                raise failures.unavailable(connection.database, from_driver(error)) from None
+            connection.rollback()
+        else:
+            return board

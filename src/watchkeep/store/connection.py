@@ -1,0 +1,102 @@
+"""A connection that one thread uses, and that another can take away from it."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Executable, Row
+from sqlalchemy.exc import DBAPIError
+
+from watchkeep.store.database import Database, Fault, Link, Mode
+from watchkeep.store.migrate import migrate
+
+
+class Revoked(BaseException):
+    """Unwinds a thread whose connection was taken away. No function's `except Exception` stops it."""
+
+
+class Connection:
+    """Opens when it is first needed, and again after `close`. After `revoke` it is closed for good."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._link: Link | None = None
+        self._revoked = False
+        self._in_use = threading.Lock()  # held for each call into the driver, so that nothing is closed under one
+        self._closing = threading.Lock()  # keeps an interruption away from a link that is being closed
+
+    def begin(self, mode: Mode, seconds: float) -> None:
+        sql = self.database.begin(mode, seconds)
+        if self._link:
+            try:
+                return self.control(sql)
+            except Exception as error:
+                if self.fault(error) is not Fault.LOST:
+                    raise
+            self.close()  # it died while it was idle, as in a restart of the server
+        with self._in_use:
+            if self._revoked:
+                raise Revoked
+            self._link = self.database.connect(mode)
+        return self.control(sql)
+
+    def execute(self, statement: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row[Any]]:
+        with self._in_use:
+            result = self._usable().statements.execute(statement, values)
+            return result.all() if result.returns_rows else ()
+
+    def control(self, sql: str) -> None:
+        with self._in_use:
+            self._usable().control(sql)
+
+    def migrate(self) -> str:
+        with self._in_use:
+            return migrate(self._usable().statements)
+
+    def commit(self) -> None:
+        self.control("COMMIT")
+
+    def rollback(self) -> None:
+        """Leaves no transaction open, whatever state the connection is in."""
+        with self._in_use:
+            if self._link and not self._link.rollback():
+                self._close()
+
+    def fault(self, error: BaseException) -> Fault | None:
+        return self.database.fault(from_driver(error))
+
+    def close(self) -> None:
+        with self._in_use:
+            self._close()
+
+    def revoke(self) -> None:
+        """From another thread: end the transaction and free its locks, wherever its own thread is stuck."""
+        self._revoked = True
+        patience = 0.005
+        # An interruption that comes just before a statement starts is lost, so it is repeated.
+        while True:
+            with self._closing:
+                if self._link:
+                    self._link.interrupt()
+            if self._in_use.acquire(timeout=patience):
+                break
+            patience *= 2
+        try:
+            self._close()
+        finally:
+            self._in_use.release()
+
+    def _usable(self) -> Link:
+        if self._revoked or not self._link:
+            raise Revoked
+        return self._link
+
+    def _close(self) -> None:
+        with self._closing:
+            link, self._link = self._link, None
+        if link:
+            link.close()
+
+
+def from_driver(error: BaseException) -> BaseException:
+    return error.orig if isinstance(error, DBAPIError) and error.orig else error
