@@ -18,6 +18,7 @@ from watchkeep.rules.endings import ending_of_process
 from watchkeep.server.backend import Backend
 from watchkeep.server.commands.catalogue import execute
 from watchkeep.server.gateway import Gateway
+from watchkeep.server.verbs.call import Caller
 from watchkeep.store.store import Store
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.dispatcher import Dispatcher
@@ -35,8 +36,8 @@ class PlayedRun:
     token: str
     signalled: bool = False
 
-    async def call(self, verb, **arguments):
-        return await self.board.gateway.call(self.token, verb, arguments)
+    async def call(self, verb, key=None, **arguments):
+        return await self.board.gateway.call(Caller(self.token, key), verb, arguments)
 
     async def do(self, verb, **arguments):
         reply = await self.call(verb, **arguments)
@@ -64,6 +65,9 @@ class _PlayedRuns:
 
     def vitals(self):
         return {}
+
+    def excuse(self, runs):
+        self._board.excused = runs
 
     def start(self, run, assignment):
         self._board.live[run.id] = PlayedRun(self._board, run.id, run.task, run.agent, assignment.token)

@@ -11,7 +11,7 @@ from watchkeep.app.web_server import listen, serving
 from watchkeep.server.api import create_api
 from watchkeep.server.mcp_endpoint import McpEndpoint
 
-OPERATOR = "the operator's token"
+OPERATOR = "operator-token"
 
 
 def authorized(token):

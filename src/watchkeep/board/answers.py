@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from watchkeep.board.history import move
 from watchkeep.board.stops import after_permission
-from watchkeep.board.tasks import hand_over, lock_open_task
+from watchkeep.board.tasks import hand_over, lock_open_task, refuse_if_stopped
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run import Actor
 from watchkeep.model.status import Status
@@ -18,10 +18,7 @@ _ALLOWS = dict.fromkeys(("yes", "y", "allow", "approve", "ok"), True) | dict.fro
 
 def answer(tx: Transaction, task_id: int, text: str) -> None:
     task = lock_open_task(tx, task_id)
-    if task.stop:
-        raise WatchkeepError(
-            Code.INVALID_STATE, f"Task {task.id} is stopped.", f"Use `watchkeep resume {task.stop.root}`, then answer."
-        )
+    refuse_if_stopped(task)
     if task.block is None or task.block.kind not in (BlockKind.QUESTION, BlockKind.PERMISSION):
         raise WatchkeepError(
             Code.INVALID_STATE,

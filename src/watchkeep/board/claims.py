@@ -5,9 +5,11 @@ from dataclasses import replace
 from watchkeep.board.callers import changeable_task
 from watchkeep.board.runs import request_end
 from watchkeep.board.tasks import block_task
+from watchkeep.model import wording
 from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.job import UNFINISHED
 from watchkeep.model.run import Actor, Cause, Ending, Run
-from watchkeep.model.status import Status
+from watchkeep.model.status import OPEN, Status
 from watchkeep.model.task import Block, BlockKind, Task
 from watchkeep.store.transaction import Transaction
 
@@ -23,7 +25,20 @@ def running_task(tx: Transaction, run: Run) -> Task:
 
 def finish(tx: Transaction, run: Run, summary: str, no_change: bool) -> None:
     """Only a claim. The task goes to landing once the run's processes are gone and its work is saved."""
-    tx.tasks.put(replace(running_task(tx, run), summary=summary, no_change=no_change))
+    task = running_task(tx, run)
+    if children := tx.tasks.find(parent=task.id, status=OPEN):
+        raise WatchkeepError(
+            Code.INVALID_STATE,
+            f"You have open children: {wording.tasks(child.id for child in children)}.",
+            "Call `wait`, end your turn to be brought back, or cancel them with `update_task`.",
+        )
+    if job := tx.jobs.first(task=task.id, status=UNFINISHED):
+        raise WatchkeepError(
+            Code.INVALID_STATE,
+            f"Job {job.id} is {job.status}.",
+            f"Call `get_job` with job {job.id} until it has ended.",
+        )
+    tx.tasks.put(replace(task, summary=summary, no_change=no_change))
     request_end(tx, run.id, Ending(Cause.FINISHED, Actor.AGENT, "the agent called `finish`"))
 
 

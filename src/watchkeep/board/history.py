@@ -56,5 +56,6 @@ def move(tx: Transaction, task: Task, to: Status, actor: Actor, text: str, **evi
             block=task.block if to in (Status.BLOCKED, Status.STOPPED) else None,
             stop=task.stop if to is Status.STOPPED else None,
             hold=None,
+            collected=False,
         )
     )

@@ -3,13 +3,16 @@
 import hashlib
 from dataclasses import replace
 
+from watchkeep.board.children import collect
 from watchkeep.board.history import move, record
 from watchkeep.board.tasks import block_task
+from watchkeep.model.job import JobStatus
 from watchkeep.model.observations import Ready, TurnEnded
 from watchkeep.model.run import Actor, Ending, Run
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, BlockKind, Session, Task
 from watchkeep.rules.actions import BlockTask, StartRun
+from watchkeep.rules.children import is_brought_back
 from watchkeep.rules.endings import ending_of_turn
 from watchkeep.rules.stop import may_act
 from watchkeep.store.transaction import Transaction
@@ -36,30 +39,43 @@ def apply_block(tx: Transaction, action: BlockTask) -> None:
         block_task(tx, action.task, action.block)
 
 
-def start_run(tx: Transaction, action: StartRun, token: str) -> Run | None:
-    task = action.task
+def start_run(tx: Transaction, action: StartRun, token: str) -> tuple[Run, Task] | None:
+    task, agent = action.task, action.agent.name
     if not still_stands(tx, task) or tx.runs.first(task=task.id, ended_at=None):
         return None
+    brought_back = is_brought_back(task)
     run = tx.runs.add(
         Run(
             project=task.project,
             task=task.id,
-            agent=action.agent.name,
+            agent=agent,
             token_hash=hash_token(token),
             started_at=tx.now,
-            continuation=task.continuation,
+            continuation=task.continuation or brought_back,
         )
     )
-    started = replace(task, continuation=False, summary=None, no_change=False)
-    move(tx, started, Status.RUNNING, Actor.SUPERVISOR, f"Run {run.id} started, with {run.agent}.", run=run.id)
-    return run
+    task = collect(tx, task, tx.tasks.find(parent=task.id))
+    task = replace(task, continuation=False, summary=None, no_change=False)
+    if brought_back:
+        record(
+            tx, run, "brought_back", Actor.SUPERVISOR, f"Its children have settled. Run {run.id} started, with {agent}."
+        )
+        return run, tx.tasks.put(task)
+    return run, move(tx, task, Status.RUNNING, Actor.SUPERVISOR, f"Run {run.id} started, with {agent}.", run=run.id)
 
 
 def mark_prepared(tx: Transaction, run: Run) -> bool:
-    """The tip is in the workspace now. Says whether the agent may be launched."""
+    """The tip is in the workspace now. Says whether an approved job is to run there before the agent."""
+    tx.runs.put(replace(tx.runs[run.id], prepared=True))
     if run.task is not None and (task := tx.tasks[run.task]).merge_tip:
         tx.tasks.put(replace(task, merge_tip=False))
-    return gate_is_open(tx, run.id)
+    approved = has_job_under_way(tx, run)
+    tx.wakes |= approved
+    return approved
+
+
+def has_job_under_way(tx: Transaction, run: Run) -> bool:
+    return tx.jobs.first(task=run.task, status=(JobStatus.QUEUED, JobStatus.RUNNING)) is not None
 
 
 def mark_ready(tx: Transaction, run: Run, ready: Ready) -> bool:
@@ -85,12 +101,19 @@ def end_turn(tx: Transaction, run_id: int, turn: TurnEnded) -> bool:
     if not gate_is_open(tx, run_id):
         return False
     run = tx.runs[run_id]
-    if ending := ending_of_turn(run, turn):
+    if ending := ending_of_turn(run, turn, awaits_children=awaits_children(tx, run)):
         request_end(tx, run_id, ending)
         return False
     tx.runs.put(replace(run, reminders=run.reminders + 1))
     record(tx, run, "reminded", Actor.SUPERVISOR, "The agent ended its turn without finishing, and was reminded.")
     return True
+
+
+def awaits_children(tx: Transaction, run: Run) -> bool:
+    """Some are open, or have results or landed work that the run has not had."""
+    if run.task is None or not (children := tx.tasks.find(parent=run.task)):
+        return False
+    return tx.tasks[run.task].merge_tip or not all(child.collected and child.status.is_final for child in children)
 
 
 def ask_permission(tx: Transaction, run: Run, title: str) -> bool | None:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 
 from watchkeep.board.history import move, record
+from watchkeep.board.jobs import cancel_job
 from watchkeep.board.runs import request_end
 from watchkeep.board.tasks import hand_over, lock_open_task
 from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.job import UNFINISHED
 from watchkeep.model.run import Actor, Cause, Ending
 from watchkeep.model.status import OPEN, Status
-from watchkeep.model.task import BlockKind, HandoverKind, Spent, Stop, Task
+from watchkeep.model.task import Block, BlockKind, HandoverKind, Spent, Stop, Task
 from watchkeep.store.queries import family
 from watchkeep.store.transaction import Transaction
 
@@ -49,6 +51,8 @@ def cancel_task(tx: Transaction, task_id: int, actor: Actor) -> Covered:
     covered = [task for task in family(tx, root) if not task.status.is_final]
     for task in covered:
         move(tx, task, Status.CANCELED, actor, "Canceled." if task is root else f"Canceled with task {root.id}.")
+    for job in tx.jobs.find(task=tuple(task.id for task in covered), status=UNFINISHED):
+        cancel_job(tx, job.id, "its task was canceled")
     return _end_runs(tx, covered, Ending(Cause.CANCELED, actor, "its task was canceled"))
 
 
@@ -82,16 +86,23 @@ def resume_task(tx: Transaction, task_id: int) -> None:
         for member in family(tx, task):
             if member.stop and member.stop.root == task.id:
                 move(tx, member, member.stop.resume_to, Actor.PERSON, "A person lifted the Stop.")
+        # A request for a person is still open. A limit is not: its count has started afresh.
+        if (task := tx.tasks[task.id]).block and task.block.kind in (BlockKind.LIMIT, BlockKind.LANDING_FAULT):
+            _lift_block(tx, task, task.block)
     elif task.block:
-        _lift_block(tx, task, task.block.kind)
+        _lift_block(tx, task, task.block)
     else:
         tx.tasks.put(task)
         record(tx, task, "resumed", Actor.PERSON, "A person started its counts afresh.")
 
 
-def _lift_block(tx: Transaction, task: Task, kind: BlockKind) -> None:
+def _lift_block(tx: Transaction, task: Task, block: Block) -> None:
     to = Status.PENDING
-    match kind:
+    match block.kind:
+        case BlockKind.APPROVAL if block.job:
+            cancel_job(tx, block.job, "a person did not approve it")
+            text = f"A person did not approve job {block.job}, so it has not run. Go on without it."
+            task = hand_over(replace(task, continuation=True), HandoverKind.ANSWER, text)
         case BlockKind.LANDING_FAULT:
             to = Status.LANDING
         case BlockKind.DEPENDENCY:

@@ -29,6 +29,13 @@ def lock_open_task(tx: Transaction, task_id: int) -> Task:
     return task
 
 
+def refuse_if_stopped(task: Task) -> None:
+    if task.stop:
+        raise WatchkeepError(
+            Code.INVALID_STATE, f"Task {task.id} is stopped.", f"First use `watchkeep resume {task.stop.root}`."
+        )
+
+
 def add_task(tx: Transaction, draft: Task, actor: Actor) -> Task:
     _require_dependencies(tx, draft)
     if draft.key is not None and (twin := tx.tasks.first(key=draft.key, project=draft.project)):
@@ -67,8 +74,9 @@ def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
         record(tx, task, "edited", actor, f"Changed its {wording.listed(changes)}.")
     if "after" in changes:
         task = _reorder(tx, task, actor)
-    if edit.backlog is not None and edit.backlog != (task.status is Status.BACKLOG):
-        task = _move_backlog(tx, task, edit.backlog, actor)
+    in_backlog = (task.stop.resume_to if task.stop else task.status) is Status.BACKLOG
+    if edit.backlog not in (None, in_backlog):
+        task = _move_backlog(tx, task, not in_backlog, actor)
     return task
 
 
@@ -108,12 +116,17 @@ def _reorder(tx: Transaction, task: Task, actor: Actor) -> Task:
 
 
 def _move_backlog(tx: Transaction, task: Task, backlog: bool, actor: Actor) -> Task:
+    if backlog and task.block and task.block.job:
+        raise WatchkeepError(
+            Code.INVALID_STATE, f"Job {task.block.job} waits for approval.", f"Use `watchkeep stop {task.id}` instead."
+        )
+    if task.stop:
+        # Only `resume` lifts a Stop, so this changes where it will go then.
+        to = Status.BACKLOG if backlog else Status.PENDING
+        record(tx, task, "edited", actor, f"When it is resumed, its status will be {to}.")
+        return tx.tasks.put(replace(task, stop=replace(task.stop, resume_to=to)))
     if not backlog:
         return move(tx, task, Status.PENDING, actor, "Taken out of the backlog.")
-    if task.status is Status.STOPPED and task.stop:
-        # Only `resume` lifts a Stop, so this changes where it will go then.
-        record(tx, task, "edited", actor, "It will go to the backlog when it is resumed.")
-        return tx.tasks.put(replace(task, stop=replace(task.stop, resume_to=Status.BACKLOG)))
     if task.status not in (Status.PENDING, Status.BLOCKED) or tx.runs.first(task=task.id, ended_at=None):
         raise WatchkeepError(
             Code.INVALID_STATE,

@@ -43,14 +43,23 @@ def what_it_waits_for(task: Json) -> Iterator[str]:
             yield f"To end the wait: {waiting['remedy']}"
 
 
+def unresolved_jobs(jobs: list[Json]) -> Iterator[str]:
+    for job in jobs:
+        if job["waiting"]:
+            yield wait(job["waiting"])
+            yield f"  → Look at what it did, then: {job['waiting']['remedy']}"
+
+
 def story(task: Json) -> Iterator[str]:
     yield f"Task {task['id']} is {task['status']}: {title(task, 500)}"
     yield from what_it_waits_for(task)
+    yield from unresolved_jobs(task["jobs"])
     facts = {
         "Agent": task["agent"],
         "Priority": task["priority"],
         "After": wording.listed(task["after"], 50),
         "Parent": task["parent"],
+        "Children": wording.listed(task["children"], 50),
         "Commit": task["commit"],
         "Saved work": task["saved"],
     }
@@ -73,8 +82,10 @@ def needs_a_person(project: Json) -> Iterator[str]:
     for task in project["open_tasks"]:
         if (waiting := task["waiting"]) and waiting["needs_person"] and task["status"] != Status.BACKLOG:
             groups.setdefault((wait(waiting, 400), waiting["remedy"]), []).append(task)
-    if groups:
+    jobs = list(unresolved_jobs(project["jobs"]))
+    if groups or jobs:
         yield "Needs you:"
+    yield from (f"  {line}" for line in jobs)
     for (detail, remedy), tasks in groups.items():
         which = wording.tasks(task["id"] for task in tasks).capitalize()
         yield f"  {which}: {title(tasks[0])}" if len(tasks) == 1 else f"  {which}"

@@ -21,6 +21,7 @@ _IN_TOML_WORDS = {
     "model_type": "expected a table",
     "dict_type": "expected a table",
     "string_type": "expected text in quotes",
+    "bool_type": "expected true or false, without quotes",
     "int_type": "expected a whole number, without quotes",
     "string_pattern_mismatch": "holds a character that cannot be passed to a program",
 }

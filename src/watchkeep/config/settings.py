@@ -20,6 +20,8 @@ def _lower(value: object) -> object:
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+Flag = Annotated[bool, Field(strict=True)]
 Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Words = Annotated[Argument, StringConstraints(strip_whitespace=True, min_length=1)]
 AnyCase = BeforeValidator(_lower)
@@ -31,6 +33,7 @@ class Table(BaseModel):
 
 class Limits(Table):
     start: Duration = 2 * MINUTE
+    wait: Duration = 45.0  # under the 60 s after which most agents give up on a tool
     run: Duration = 2 * HOUR
     check: Duration = 30 * MINUTE
     grace: Duration = 5.0
@@ -53,6 +56,19 @@ class Agent(Table):
     limits: AgentLimits = AgentLimits()
 
 
+class JobSettings(Table):
+    command: Words
+    timeout: Duration = 20 * MINUTE
+    repeatable: Flag = False
+    approve: Flag = False
+
+
+class Delegation(Table):
+    interval: Duration = 75.0
+    depth: Count = 3
+    children: Count = 20
+
+
 class Settings(Table):
     agent: Words | None = None
     check: Words | None = None
@@ -62,6 +78,8 @@ class Settings(Table):
     branch: Words = "watchkeep/landed"
     protect: tuple[Words, ...] = ()
     agents: dict[str, Agent] = {}
+    jobs: dict[str, JobSettings] = {}
+    delegation: Delegation = Delegation()
     limits: Limits = Limits()
 
     @model_validator(mode="after")

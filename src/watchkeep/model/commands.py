@@ -34,6 +34,20 @@ class Permit:
 
 
 @dataclass(frozen=True, slots=True)
+class StartJob:
+    job: int
+    command: str
+    timeout: float
+
+
+@dataclass(frozen=True, slots=True)
+class CancelJob:
+    """Signal it, and give it `grace` to drain."""
+
+    job: int
+
+
+@dataclass(frozen=True, slots=True)
 class End:
     """Climb the stop ladder, save the work and report `Ended`. Valid at any moment."""
 
@@ -41,4 +55,4 @@ class End:
     linger: float = 0.0
 
 
-Command = Launch | ToolsListed | Prompt | CancelTurn | Permit | End
+Command = Launch | ToolsListed | Prompt | CancelTurn | Permit | StartJob | CancelJob | End

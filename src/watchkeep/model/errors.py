@@ -9,9 +9,12 @@ class Code(StrEnum):
     FORBIDDEN = "forbidden"
     NOT_FOUND = "not_found"
     INVALID_STATE = "invalid_state"
+    TRACING_GAP = "tracing_gap"
+    RECONCILIATION_REQUIRED = "reconciliation_required"
     RUN_ENDED = "run_ended"
     TOO_LARGE = "too_large"
     INVALID_INPUT = "invalid_input"
+    CIRCUIT_OPEN = "circuit_open"
     UNAVAILABLE = "unavailable"
     GATEWAY_TIMEOUT = "gateway_timeout"
     OUTCOME_UNKNOWN = "outcome_unknown"
@@ -29,9 +32,12 @@ MEANINGS = {
     Code.FORBIDDEN: Meaning(403, 2),
     Code.NOT_FOUND: Meaning(404, 2),
     Code.INVALID_STATE: Meaning(409, 2),
+    Code.TRACING_GAP: Meaning(409, 2),
+    Code.RECONCILIATION_REQUIRED: Meaning(409, 2),
     Code.RUN_ENDED: Meaning(409, 1),
     Code.TOO_LARGE: Meaning(413, 2),
     Code.INVALID_INPUT: Meaning(422, 2),
+    Code.CIRCUIT_OPEN: Meaning(429, 1),
     Code.UNAVAILABLE: Meaning(503, 1, retryable=True),
     Code.GATEWAY_TIMEOUT: Meaning(504, 1, retryable=True),
     Code.OUTCOME_UNKNOWN: Meaning(504, 1),

@@ -1,4 +1,4 @@
-"""What the board remembers beside its state: events, notes and alerts."""
+"""What the board remembers beside its state: events, notes, alerts and replies."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -45,3 +45,14 @@ class Alert:
     at: float
     key: str | None = None  # an alert with a key is raised once in its project
     text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Remembered:
+    """The result of a verb, kept so that a repeat of the call gets the same."""
+
+    id: int = 0
+    project: int
+    key: str
+    call: str  # a digest of the verb and its arguments
+    reply: str

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from watchkeep.model.work import Exit, SavedWork
+from watchkeep.model.work import Exit, Outcome, SavedWork
 
 
 class FaultKind(StrEnum):
@@ -58,6 +58,15 @@ class TurnEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class JobEnded:
+    """No process of the job is left."""
+
+    job: int
+    outcome: Outcome | None  # None: unknown
+    never_started: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Ended:
     """No process of the run is left."""
 
@@ -68,4 +77,4 @@ class Ended:
     processes: int = 0  # how many had to be signalled
 
 
-Observation = Prepared | Ready | Output | PermissionAsked | TurnEnded | Ended
+Observation = Prepared | Ready | Output | PermissionAsked | TurnEnded | JobEnded | Ended

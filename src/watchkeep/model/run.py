@@ -15,6 +15,7 @@ class Actor(StrEnum):
 class Cause(StrEnum):
     FINISHED = "finished"
     ASKED = "asked"
+    WAITING = "waiting"  # for its children
     UNFINISHED = "unfinished"  # it ended its turn after every reminder
     CRASHED = "crashed"
     FAILED_TO_START = "failed_to_start"
@@ -26,7 +27,7 @@ class Cause(StrEnum):
 
 
 # The agent chose to end, so it gets a moment to complete its turn and report its cost.
-VOLUNTARY = frozenset({Cause.FINISHED, Cause.ASKED})
+VOLUNTARY = frozenset({Cause.FINISHED, Cause.ASKED, Cause.WAITING})
 # Not the task's fault: such a run counts toward none of its limits.
 BLAMELESS = frozenset({Cause.STOPPED, Cause.CANCELED, Cause.INTERRUPTED})
 
@@ -47,7 +48,10 @@ class Run:
     token_hash: str
     started_at: float
     continuation: bool = False
+    prepared: bool = False  # its workspace is there, so a job can run in it
+    waiting: bool = False  # it has called `wait`, and not had the results yet
     reminders: int = 0
+    turned_back: bool = False  # by `tracing_gap`
 
     # The first cause wins, and is stored before anything is signalled. From then on the run can change nothing.
     ending: Ending | None = None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from watchkeep.model.job import Job
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
@@ -12,15 +13,28 @@ from watchkeep.model.task import Task
 @dataclass(frozen=True)
 class Snapshot:
     projects: Mapping[int, Project] = field(default_factory=dict)
-    # The open tasks, and the final ones that they or a live run refer to.
+    # The open tasks, and the final ones that are their children or that they or a live run refer to.
     tasks: Mapping[int, Task] = field(default_factory=dict)
     runs: tuple[Run, ...] = ()  # live
+    jobs: tuple[Job, ...] = ()  # unfinished or unresolved
 
     @cached_property
     def queue(self) -> list[Task]:
-        """The open tasks, in the order in which they are served."""
-        return sorted((t for t in self.tasks.values() if not t.status.is_final), key=lambda t: (-t.priority, t.id))
+        """The open tasks in the order in which they are served. Children go first, as their parents wait."""
+        open_tasks = (task for task in self.tasks.values() if not task.status.is_final)
+        return sorted(open_tasks, key=lambda task: (-task.priority, task.parent is None, task.id))
 
     @cached_property
     def run_of(self) -> dict[int, Run]:
         return {run.task: run for run in self.runs if run.task is not None}
+
+    def children_of(self, parent: int) -> list[Task]:
+        return self._children.get(parent, [])
+
+    @cached_property
+    def _children(self) -> dict[int, list[Task]]:
+        children: dict[int, list[Task]] = {}
+        for task in sorted(self.tasks.values(), key=lambda task: task.id):
+            if task.parent is not None:
+                children.setdefault(task.parent, []).append(task)
+        return children

@@ -9,6 +9,7 @@ from watchkeep.model.status import Status
 class BlockKind(StrEnum):
     QUESTION = "question"
     PERMISSION = "permission"
+    APPROVAL = "approval"
     DEPENDENCY = "dependency"
     LIMIT = "limit"
     LANDING_FAULT = "landing_fault"
@@ -20,6 +21,7 @@ class Block:
 
     kind: BlockKind
     detail: str
+    job: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,7 @@ class Hold:
 class HandoverKind(StrEnum):
     LANDING = "landing"
     LAST_RUN = "last_run"
+    CHILDREN = "children"
     ANSWER = "answer"
 
 
@@ -99,6 +102,10 @@ class Task:
     stop: Stop | None = None
     hold: Hold | None = None
     spent: Spent = Spent()
+
+    approach: str | None = None
+    subtasks: tuple[int, ...] = ()  # the children that `plan` made
+    collected: bool = False  # its parent has been given its present status
 
     # For the next run.
     handover: tuple[Handover, ...] = ()

@@ -18,11 +18,12 @@ class Exit:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """The end of a shell command that ran under a keeper: a setup or a check."""
+    """The end of a shell command that ran under a keeper: a setup, a check or a job."""
 
     exit: Exit
     output: str  # the end of it, both streams together
     timed_out: bool = False
+    interrupted: bool = False  # it was still running when we signalled it
 
     @property
     def passed(self) -> bool:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+from watchkeep.model.probe import Probe
 from watchkeep.model.sizes import EVIDENCE_BYTES
 from watchkeep.model.work import Outcome
 from watchkeep.processes.forker import Forker, ForkerLost
@@ -17,6 +18,7 @@ from watchkeep.processes.keeping.messages import Order
 from watchkeep.processes.keeping.record import Record
 from watchkeep.processes.lifeline import Lifeline
 from watchkeep.processes.pipes import CHUNK, Pipes
+from watchkeep.processes.racing import first_of
 from watchkeep.processes.recovery import abandoned_records, end_without_keeper, recover_trees
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.processes.systems.system import choose_system
@@ -96,8 +98,10 @@ class Keepers:
         timeout: float,
         grace: float,
         on_output: Callable[[str], None] | None = None,
+        interrupt: asyncio.Event | None = None,
     ) -> Outcome:
-        """Run `sh -c COMMAND` with nothing on stdin, and end its whole tree afterwards."""
+        """Run `sh -c COMMAND` with nothing on stdin, and end its whole tree afterwards, or once `interrupt` is set."""
+        interrupt = interrupt or asyncio.Event()
         tree = await self.start(["/bin/sh", "-c", "--", command], cwd=cwd, env=env, grace=grace, merge_stderr=True)
         tree.stdin.close()
         tail = asyncio.create_task(_follow(tree.stdout, on_output))
@@ -109,11 +113,13 @@ class Keepers:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
-                    await tree.exited()
-            timed_out = tree.exit is None
+                    await first_of(tree.exited(), interrupt.wait())
+            # The keeper's report of an exit may be on its way, so the system is asked too.
+            cut_short = tree.exit is None and await tree.probe() is not Probe.GONE
+            interrupted = cut_short and interrupt.is_set()
         finally:
             await finish_anyway(clean_up())
-        return Outcome(await tree.exited(), tail.result(), timed_out)
+        return Outcome(await tree.exited(), tail.result(), cut_short and not interrupted, interrupted)
 
     async def _start(self, order: Order) -> Tree:
         try:

@@ -6,7 +6,7 @@ from watchkeep.model.history import Alert
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
-from watchkeep.report.views import Json, history_view, run_view, task_view
+from watchkeep.report.views import Json, history_view, job_view, run_view, task_view
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import Decisions
 from watchkeep.store import queries
@@ -40,6 +40,7 @@ class Overview:
             "settings_problem": here.problem and here.problem.message,
             "counts": {status.value: n for status, n in self.counts.get(project.id, {}).items()},
             "runs": [run_view(run) for run in self.snapshot.runs if run.project == project.id],
+            "jobs": [job_view(job) for job in self.snapshot.jobs if job.project == project.id],
             "open_tasks": [task_view(task, decisions.waiting.get(task.id)) for task in open_tasks],
             "alerts": [history_view(alert) for alert in self.alerts if alert.project == project.id],
         }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
-from watchkeep.report.views import Json, history_view, run_view, task_view
+from watchkeep.report.views import Json, history_view, job_view, run_view, task_view
 from watchkeep.rules.decide import Decisions
 from watchkeep.store import queries
 from watchkeep.store.transaction import Transaction
@@ -40,7 +40,8 @@ class Story:
         history = {
             "runs": [run_view(run) for run in tx.runs.find(task=task.id)],
             "notes": [history_view(note) for note in tx.notes.find(task=task.id)],
-            "jobs": [],
+            "jobs": [job_view(job) for job in tx.jobs.find(task=task.id)],
+            "children": [child.id for child in tx.tasks.find(parent=task.id)],
             "events": [history_view(event) for event in tx.events.find(task=task.id)],
         }
         return cls(task, history, Snapshot() if task.status.is_final else queries.snapshot(tx))

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from watchkeep.model.history import Alert, Event, Note
+from watchkeep.model.job import Job
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
 from watchkeep.model.waiting import EndedBy, Waiting
+from watchkeep.rules.people import unresolved_job
 
 Json = dict[str, Any]
 
@@ -40,6 +42,7 @@ def task_view(task: Task, waiting: Waiting | None) -> Json:
         "parent": task.parent,
         "after": list(task.after),
         "key": task.key,
+        "approach": task.approach,
         "summary": task.summary,
         "saved": task.saved,
         "commit": task.commit,
@@ -63,6 +66,22 @@ def run_view(run: Run) -> Json:
         "exit_code": run.exit and run.exit.code,
         "signal": run.exit and run.exit.signal,
         "processes_ended": run.processes,
+    }
+
+
+def job_view(job: Job) -> Json:
+    return {
+        "job": job.id,
+        "id": job.id,
+        "task": job.task,
+        "name": job.name,
+        "status": job.status,
+        "exit_code": job.exit_code,
+        "output": job.output,
+        "started_at": timestamp(job.started_at),
+        "ended_at": timestamp(job.ended_at),
+        "finding": job.finding,
+        "waiting": waiting_view(unresolved_job(job)) if job.unresolved else None,
     }
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from watchkeep.model.job import Job
 from watchkeep.model.run import Ending, Run
 from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.task import Block, Task
@@ -33,6 +34,18 @@ class SignalEnd:
     linger: float
 
 
+@dataclass(frozen=True, slots=True)
+class BeginJob:
+    job: Job
+    run: Run
+
+
+@dataclass(frozen=True, slots=True)
+class SignalJob:
+    job: Job
+    run: Run
+
+
 TaskAction = StartRun | BlockTask
 RunAction = EndRun | SignalEnd
-Action = TaskAction | RunAction
+Action = TaskAction | RunAction | BeginJob | SignalJob

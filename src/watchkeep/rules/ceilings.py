@@ -7,11 +7,12 @@ from watchkeep.model.task import Block, BlockKind, Task
 from watchkeep.model.vitals import Vitals
 from watchkeep.rules.actions import BlockTask
 from watchkeep.rules.case import Case
+from watchkeep.rules.children import is_brought_back
 
 
 def task_ceiling(case: Case) -> BlockTask | None:
     spent, limits = case.task.spent, case.settings.limits
-    if case.task.continuation:
+    if case.task.continuation or is_brought_back(case.task):
         return None
     if spent.runs >= limits.task_runs:
         detail = f"It has had {wording.count(spent.runs, 'run')}, the most that `task_runs` allows"

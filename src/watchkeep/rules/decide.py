@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from watchkeep.model.job import JobStatus
 from watchkeep.model.run import VOLUNTARY, Actor, Cause, Ending, Run
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
@@ -12,8 +13,10 @@ from watchkeep.rules import people
 from watchkeep.rules.actions import Action, EndRun, RunAction, SignalEnd, StartRun, TaskAction
 from watchkeep.rules.case import Case
 from watchkeep.rules.ceilings import run_ceiling, task_ceiling
+from watchkeep.rules.children import children_wait, moving_children
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.dependencies import unmet_dependencies
+from watchkeep.rules.jobs import judge_job
 from watchkeep.rules.landing import landing_wait
 from watchkeep.rules.slots import Slots
 from watchkeep.rules.stop import may_act, stop_in_force
@@ -27,6 +30,7 @@ class Decisions:
     actions: list[Action] = field(default_factory=list)
     waiting: dict[int, Waiting] = field(default_factory=dict)  # by task; a task that is working has none
     landable: list[Task] = field(default_factory=list)
+    excused: set[int] = field(default_factory=set)  # runs whose time does not count, as they wait
     moving: set[int] = field(default_factory=set)  # projects in which something can happen without a person
 
 
@@ -36,7 +40,10 @@ def decide(snapshot: Snapshot, conditions: Conditions, now: float) -> Decisions:
         if action := _judge_run(run, snapshot, conditions):
             decisions.actions.append(action)
             decisions.moving.add(run.project)
-    slots = Slots(snapshot)
+        if _is_excused(run, snapshot):
+            decisions.excused.add(run.id)
+    decisions.actions.extend(filter(None, (judge_job(job, snapshot) for job in snapshot.jobs)))
+    slots = Slots(snapshot, conditions, now)
     for task in snapshot.queue:
         verdict = _judge_task(task, snapshot, conditions, slots, now)
         if isinstance(verdict, Waiting):
@@ -64,6 +71,16 @@ def _judge_run(run: Run, snapshot: Snapshot, conditions: Conditions) -> RunActio
     return EndRun(run, ending) if ending else None
 
 
+def _is_excused(run: Run, snapshot: Snapshot) -> bool:
+    """It waits for a person, a child or a job. Each of those has bounds of its own."""
+    task = None if run.task is None else snapshot.tasks[run.task]
+    return task is not None and (
+        task.status is Status.BLOCKED
+        or bool(moving_children(task, snapshot))
+        or any(job.run == run.id and job.status is JobStatus.RUNNING for job in snapshot.jobs)
+    )
+
+
 def _judge_task(
     task: Task, snapshot: Snapshot, conditions: Conditions, slots: Slots, now: float
 ) -> Waiting | TaskAction | None:
@@ -75,14 +92,14 @@ def _judge_task(
         return people.blocked(task.id, task.block)
     if task.status is Status.BACKLOG:
         return people.in_backlog(task.id)
-    if task.id in snapshot.run_of:
-        return None
+    if run := snapshot.run_of.get(task.id):
+        return children_wait(task, snapshot) if run.waiting and moving_children(task, snapshot) else None
     if here.settings is None:
         return on_person(here.problem.message, here.problem.remedy) if here.problem else UNSUPERVISED
     if task.status is Status.LANDING:
         return landing_wait(task) if here.supervised or task.hold else UNSUPERVISED
     case = Case(task, project, here.settings, snapshot, conditions, now)
-    verdict = unmet_dependencies(case) or task_ceiling(case) or _start(case, slots)
+    verdict = unmet_dependencies(case) or children_wait(task, snapshot) or task_ceiling(case) or _start(case, slots)
     return verdict if here.supervised or isinstance(verdict, Waiting) else UNSUPERVISED
 
 

@@ -5,12 +5,15 @@ from watchkeep.model.run import Actor, Cause, Ending, Run
 from watchkeep.model.run_spec import Protocol
 
 REMINDERS = 2
+WAITS = Ending(Cause.WAITING, Actor.AGENT, "the agent waits for its children")
 
 
-def ending_of_turn(run: Run, turn: TurnEnded) -> Ending | None:
+def ending_of_turn(run: Run, turn: TurnEnded, *, awaits_children: bool) -> Ending | None:
     """None: remind the agent that a turn's end is not a finish."""
     if turn.fault:
         return _ending_of_fault(turn.fault)
+    if awaits_children:
+        return WAITS
     if run.reminders < REMINDERS:
         return None
     return Ending(Cause.UNFINISHED, Actor.SUPERVISOR, f"the agent did not call `finish`, after {REMINDERS} reminders")

@@ -8,25 +8,33 @@ from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.model.waiting import EndedBy, On, Waiting
 from watchkeep.rules.case import Case
+from watchkeep.rules.children import is_brought_back, moving_children
+from watchkeep.rules.conditions import Conditions
 
 
 class Slots:
     """Handed out in the order of the queue, within one pass."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._taken = Counter(run.project for run in snapshot.runs if _holds_a_slot(run, snapshot))
+    def __init__(self, snapshot: Snapshot, conditions: Conditions, now: float) -> None:
+        self._taken = Counter(run.project for run in snapshot.runs if _holds_a_slot(run, snapshot, conditions, now))
 
     def take(self, case: Case) -> Waiting | None:
         for taken, workers, whose in (
             (self._taken[case.project.id], case.settings.workers, "project"),
             (self._taken.total(), case.conditions.home.workers, "home"),
         ):
-            if taken >= workers:
+            if taken >= workers and not is_brought_back(case.task):
                 detail = f"The {whose} has {wording.count(workers, 'worker')}, and none is free"
                 return Waiting(On.SLOT, EndedBy.SUPERVISOR, detail)
         self._taken[case.project.id] += 1
         return None
 
 
-def _holds_a_slot(run: Run, snapshot: Snapshot) -> bool:
-    return run.task is not None and snapshot.tasks[run.task].status is not Status.BLOCKED
+def _holds_a_slot(run: Run, snapshot: Snapshot, conditions: Conditions, now: float) -> bool:
+    if run.task is None or (task := snapshot.tasks[run.task]).status is Status.BLOCKED:
+        return False
+    settings = conditions.projects[run.project].settings
+    if not (settings and (children := moving_children(task, snapshot))):
+        return True
+    # A parent may wait in its own way, such as by polling. With one worker, its children would then never start.
+    return not run.waiting and now - children[0].created_at < settings.delegation.interval

@@ -10,17 +10,18 @@ from watchkeep.agents.acp.driver import AcpDriver
 from watchkeep.agents.command import CommandDriver
 from watchkeep.agents.driver import Driver, RunFailed
 from watchkeep.agents.process import AgentProcess
-from watchkeep.agents.racing import first_of
 from watchkeep.agents.transcript import Transcript
 from watchkeep.git.workspace import Workspace
-from watchkeep.model.commands import Command, End, Launch
+from watchkeep.model.commands import CancelJob, Command, End, Launch, StartJob
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.observations import Ended, Fault, FaultKind, Observation, Prepared
 from watchkeep.model.run_spec import Protocol, RunSpec, WorkspaceSpec
 from watchkeep.model.work import SavedWork
 from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.racing import first_of
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.runner.environment import agent_environment, base_environment
+from watchkeep.runner.jobs import Jobs
 
 log = structlog.get_logger()
 
@@ -42,6 +43,7 @@ class Run:
         self._transcript = Transcript(observe)
         self._process = AgentProcess(keepers, spec, agent_environment)
         self._driver = DRIVERS[spec.agent.protocol](spec, self._process, self._transcript, observe)
+        self._jobs = Jobs(spec, keepers, observe)
         self._launched = asyncio.Event()
         self._ending = asyncio.Event()
         self._fault: Fault | None = None
@@ -63,7 +65,12 @@ class Run:
                 match command:
                     case Launch():
                         self._launched.set()
+                    case StartJob():
+                        self._jobs.start(command)
+                    case CancelJob(job):
+                        self._jobs.cancel(job)
                     case End(linger):
+                        self._jobs.cancel_all()
                         self._driver.start_no_more_turns()
                         self._ending.set()
                         due = asyncio.get_running_loop().time() + linger
@@ -111,8 +118,9 @@ class Run:
 
     async def _end(self) -> None:
         saved = None
+        self._jobs.cancel_all()
         try:
-            for step in (self._driver.wind_down, self._process.end, self._driver.close):
+            for step in (self._driver.wind_down, self._process.end, self._driver.close, self._jobs.drained):
                 with self._faults_as(FaultKind.TURN):
                     await step()
             with self._faults_as(FaultKind.WORKSPACE):

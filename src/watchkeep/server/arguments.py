@@ -47,7 +47,7 @@ Id = Annotated[int, Field(strict=True, ge=0, le=2**53)]
 Priority = Annotated[int, Field(strict=True, ge=-(10**9), le=10**9)]
 
 
-def parse(kind: type[A], given: object) -> A:
+def parse(kind: type[A], given: object, hint: str = "") -> A:
     try:
         return kind.model_validate(given)
     except ValidationError as error:
@@ -57,6 +57,6 @@ def parse(kind: type[A], given: object) -> A:
         raise WatchkeepError(
             Code.INVALID_INPUT,
             f"{'; '.join(causes)}.",
-            f"Correct that and try again. The arguments are {wording.listed(kind.model_fields) or 'none'}.",
+            f"Correct that and try again. {hint}".strip(),
             tuple(name for name, problem in named if problem["type"] == "missing"),
         ) from None

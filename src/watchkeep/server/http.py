@@ -9,6 +9,10 @@ from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.sizes import MEGABYTE
 from watchkeep.server.arguments import too_large
 from watchkeep.server.reply import Reply
+from watchkeep.server.verbs.call import Caller
+
+# A text of 1 MB can be six times that once it is escaped.
+ENVELOPE_BYTES = 8 * MEGABYTE
 
 
 def bearer(request: HTTPConnection) -> str:
@@ -16,20 +20,34 @@ def bearer(request: HTTPConnection) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    body = bytearray()
+def caller_of(request: Request) -> Caller:
+    async def is_listening() -> bool:
+        return not await request.is_disconnected()
+
+    return Caller(bearer(request), request.headers.get("idempotency-key") or None, is_listening)
+
+
+def refuse_declared_size(request: HTTPConnection, limit: int) -> None:
     declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise _past(limit)
+
+
+def _past(limit: int) -> WatchkeepError:
+    return too_large("The request", f"{limit // MEGABYTE} MB")
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    refuse_declared_size(request, limit)
+    body = bytearray()
     try:
-        if not (declared.isdecimal() and int(declared) > limit):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    break
-            else:
-                return bytes(body)
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise _past(limit)
     except ClientDisconnect:
         raise WatchkeepError(Code.INVALID_INPUT, "The request was cut short.", "Send it again.") from None
-    raise too_large("The request", f"{limit // MEGABYTE} MB")
+    return bytes(body)
 
 
 async def read_json(request: Request, limit: int) -> object:

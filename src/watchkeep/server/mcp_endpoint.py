@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.server.gateway import Gateway
-from watchkeep.server.http import bearer
+from watchkeep.server.http import ENVELOPE_BYTES, bearer, refuse_declared_size
 
 
 class McpEndpoint:
@@ -19,7 +19,9 @@ class McpEndpoint:
         self._known_tokens: set[str] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._admit(bearer(HTTPConnection(scope)))
+        request = HTTPConnection(scope)
+        await self._admit(bearer(request))
+        refuse_declared_size(request, ENVELOPE_BYTES)
         self._serving = self._serving or asyncio.create_task(self._serve(), name="mcp")
         app = await asyncio.shield(self._app)
         await app(scope, receive, send)
@@ -33,7 +35,7 @@ class McpEndpoint:
         """Keeps strangers out. Whether a known run may still act is for each verb to say, in words that it reads."""
         if token not in self._known_tokens:
             try:
-                await self._gateway.caller(token)
+                await self._gateway.identify(token)
             except WatchkeepError as error:
                 if error.code is not Code.RUN_ENDED:
                     raise

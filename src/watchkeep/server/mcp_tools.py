@@ -1,5 +1,6 @@
-"""The verbs as MCP tools."""
+"""The verbs as MCP tools. The server keeps no session, so it outlives no run and costs nothing between calls."""
 
+import asyncio
 from contextlib import suppress
 from typing import Any
 
@@ -7,35 +8,75 @@ import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
 
-from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.sizes import REQUEST_BYTES
+from watchkeep.processes.shielding import finish_anyway
 from watchkeep.server.gateway import Gateway
-from watchkeep.server.http import bearer
+from watchkeep.server.http import ENVELOPE_BYTES, bearer, caller_of, refuse_declared_size
+from watchkeep.server.reply import Reply
 from watchkeep.server.verbs.verb import Verb
 
 Context = ServerRequestContext[Any]
 
+_CANCELLED = WatchkeepError(Code.INVALID_STATE, "You cancelled this call.", "`get_task` shows how things stand.")
+
 
 def create_manager(gateway: Gateway) -> StreamableHTTPSessionManager:
-    tools = [_tool(verb) for verb in gateway.verbs.values()]
+    tools = _Tools(gateway)
+    server = Server("watchkeep", on_list_tools=tools.list, on_call_tool=tools.call)
+    server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, tools.cancel)
+    # In the newest protocol a client cancels by hanging up. In the older ones that is only a dropped connection.
+    return StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=ENVELOPE_BYTES, json_cancel_on_disconnect=True
+    )
 
-    async def list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+
+class _Tools:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._tools = [_tool(verb) for verb in gateway.verbs.values()]
+        # By token and request id, so that no run can cancel another's call.
+        self._waiting: dict[tuple[str, object], asyncio.Task[Reply]] = {}
+
+    async def list(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         with suppress(WatchkeepError):
-            gateway.backend.supervision.tools_listed((await gateway.caller(_token(context))).id)
-        return types.ListToolsResult(tools=tools)
+            run = await self._gateway.identify(bearer(_request(context)))
+            self._gateway.backend.supervision.tools_listed(run.id)
+        return types.ListToolsResult(tools=self._tools)
 
-    async def call_tool(context: Context, request: types.CallToolRequestParams) -> types.CallToolResult:
-        reply = await gateway.call(_token(context), request.name, request.arguments or {})
+    async def call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            refuse_declared_size(_request(context), REQUEST_BYTES)
+            reply = await self._call(context, params)
+        except WatchkeepError as error:
+            reply = Reply.refusal(error)
         return types.CallToolResult(content=[types.TextContent(text=reply.to_json())], is_error=not reply.ok)
 
-    server = Server("watchkeep", on_list_tools=list_tools, on_call_tool=call_tool)
-    return StreamableHTTPSessionManager(server, json_response=True, stateless=True, max_request_body_size=REQUEST_BYTES)
+    async def cancel(self, context: Context, params: types.CancelledNotificationParams) -> None:
+        if call := self._waiting.get((bearer(_request(context)), params.request_id)):
+            call.cancel()
+
+    async def _call(self, context: Context, params: types.CallToolRequestParams) -> Reply:
+        caller = caller_of(_request(context))
+        work = self._gateway.call(caller, params.name, params.arguments or {})
+        if (verb := self._gateway.verbs.get(params.name)) is None or not verb.waits:
+            return await work
+        key = caller.token, context.request_id
+        call = self._waiting[key] = asyncio.create_task(work)
+        try:
+            await asyncio.wait([call])
+        finally:
+            self._waiting.pop(key, None)
+            call.cancel()
+            await finish_anyway(asyncio.wait([call]))
+        return Reply.refusal(_CANCELLED) if call.cancelled() else call.result()
 
 
-def _token(context: Context) -> str:
-    assert context.request is not None, "the only transport is HTTP"
-    return bearer(context.request)
+def _request(context: Context) -> Request:
+    assert isinstance(context.request, Request), "the only transport is HTTP"
+    return context.request
 
 
 def _tool(verb: Verb) -> types.Tool:

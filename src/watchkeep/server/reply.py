@@ -34,3 +34,9 @@ class Reply:
 
     def to_json(self) -> str:
         return json.dumps({name: getattr(self, name) for name in self.__slots__})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Reply":
+        """Of a success."""
+        fields = json.loads(text)
+        return cls(message=fields["message"], next=fields["next"], data=fields["data"])

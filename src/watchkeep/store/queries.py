@@ -3,20 +3,28 @@
 from sqlalchemy import func, select
 
 from watchkeep.model.history import Alert, Event
+from watchkeep.model.job import UNFINISHED
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import OPEN, Status
 from watchkeep.model.task import Task
 from watchkeep.store import schema
 from watchkeep.store.transaction import Transaction
 
+_OPEN_TASKS = select(schema.tasks.c.id).where(schema.tasks.c.status.in_(OPEN)).correlate(None)
+_FINAL_CHILDREN = schema.tasks.select().where(
+    schema.tasks.c.parent.in_(_OPEN_TASKS), schema.tasks.c.status.not_in(OPEN)
+)
+
 
 def snapshot(tx: Transaction) -> Snapshot:
     tasks = {task.id: task for task in tx.tasks.find(status=OPEN)}
     runs = tx.runs.find(ended_at=None)
-    referred = {other for task in tasks.values() for other in task.after}
+    jobs = [*tx.jobs.find(status=UNFINISHED), *tx.jobs.find(unresolved=True)]
+    tasks |= {task.id: task for task in tx.tasks.select(_FINAL_CHILDREN)}
+    referred = {other for task in tasks.values() if not task.status.is_final for other in task.after}
     referred |= {run.task for run in runs if run.task is not None}
     tasks |= {task.id: task for task in tx.tasks.among("id", referred - tasks.keys())}
-    return Snapshot({project.id: project for project in tx.projects.find()}, tasks, tuple(runs))
+    return Snapshot({project.id: project for project in tx.projects.find()}, tasks, tuple(runs), tuple(jobs))
 
 
 def family(tx: Transaction, root: Task) -> list[Task]:

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, text
 
 from watchkeep.model.history import NoteKind
+from watchkeep.model.job import Finding, JobStatus
 from watchkeep.model.run import Actor, Ending
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, Checked, Handover, Hold, Session, Spent, Stop
@@ -64,6 +65,9 @@ tasks = _table(
     Column("stop", Document(Stop)),
     Column("hold", Document(Hold)),
     _required("spent", Document(Spent)),
+    Column("approach", Prose),
+    _required("subtasks", Document(tuple[int, ...])),
+    _required("collected", Boolean),
     _required("handover", Document(tuple[Handover, ...])),
     Column("session", Document(Session)),
     _required("merge_tip", Boolean),
@@ -87,7 +91,10 @@ runs = _table(
     _required("token_hash", Text),
     _required("started_at", Double),
     _required("continuation", Boolean),
+    _required("prepared", Boolean),
+    _required("waiting", Boolean),
     _required("reminders", Integer),
+    _required("turned_back", Boolean),
     Column("ending", Document(Ending)),
     Column("ended_at", Double, index=True),
     Column("exit", Document(Exit)),
@@ -96,6 +103,37 @@ runs = _table(
     Column("change", Text),
     Index("one_run_a_token", "token_hash", unique=True),
     _partial_index("one_live_run_a_task", "task", where="ended_at IS NULL", unique=True),
+)
+
+jobs = _table(
+    "jobs",
+    _belongs_to("project", "projects", index=False),
+    _belongs_to("task", "tasks"),
+    Column("run", Id),
+    _required("name", Text),
+    _required("command", Text),
+    _required("timeout", Double),
+    _required("repeatable", Boolean),
+    Column("status", Name(JobStatus), nullable=False, index=True),
+    _required("created_at", Double),
+    _required("approved", Boolean),
+    Column("started_at", Double),
+    Column("ended_at", Double),
+    Column("exit_code", Integer),
+    _required("output", Prose),
+    Column("cancel_cause", Prose),
+    _required("told", Boolean),
+    Column("unresolved", Boolean, nullable=False, index=True),
+    Column("finding", Name(Finding)),
+)
+
+replies = _table(
+    "replies",
+    _belongs_to("project", "projects", index=False),
+    _required("key", Text),
+    _required("call", Text),
+    _required("reply", Text),
+    Index("one_reply_a_key", "key", "project", unique=True),
 )
 
 events = _table(

@@ -4,7 +4,8 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Table
 
-from watchkeep.model.history import Alert, Event, Note
+from watchkeep.model.history import Alert, Event, Note, Remembered
+from watchkeep.model.job import Job
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
@@ -29,6 +30,8 @@ class Transaction:
     projects = _RowsOf(schema.projects, Project)
     tasks = _RowsOf(schema.tasks, Task)
     runs = _RowsOf(schema.runs, Run)
+    jobs = _RowsOf(schema.jobs, Job)
+    replies = _RowsOf(schema.replies, Remembered)
     events = _RowsOf(schema.events, Event)
     notes = _RowsOf(schema.notes, Note)
     alerts = _RowsOf(schema.alerts, Alert)

@@ -9,6 +9,7 @@ from watchkeep.board import landings
 from watchkeep.board.history import alert, record
 from watchkeep.board.runs import still_stands
 from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.config.settings import Settings
 from watchkeep.git.landing import Candidate, Followed, LandingBranch, Tip
 from watchkeep.git.repository import Repository
 from watchkeep.model.errors import Code, WatchkeepError
@@ -34,7 +35,9 @@ class ProjectBranch:
         self._context = context
         self._repository: Repository | None = None
         self._git: dict[tuple[str, str], LandingBranch] = {}
-        self._lock = asyncio.Lock()
+        self._in_use = asyncio.Lock()
+        # Apart from the other, so that a Stop never waits for more than one update of a ref.
+        self._moving = asyncio.Lock()
         # A supervisor may have died between moving the branch and recording that.
         self._board_is_behind = True
 
@@ -50,7 +53,10 @@ class ProjectBranch:
         return self._git[names]
 
     async def tip(self) -> Tip:
-        async with self.held_still():
+        async with self._in_use:
+            if self._board_is_behind:
+                async with self._moving:
+                    await self._read_back()
             tip = await (await self.git()).refresh()
             if tip.followed:
                 await self._context.persist(partial(self._record_following, followed=tip.followed))
@@ -59,14 +65,14 @@ class ProjectBranch:
     @asynccontextmanager
     async def held_still(self) -> AsyncIterator[None]:
         """Inside, the board knows of every landing and none happens, so a Stop is wholly before or after each."""
-        async with self._lock:
+        async with self._moving:
             if self._board_is_behind:
                 await self._read_back()
             yield
 
     async def advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
         """Land, unless the task or the branch has changed since they were read."""
-        async with self.held_still():
+        async with self._in_use, self.held_still():
             if await self._context.store.read(partial(still_stands, task=task, lock=False)):
                 await finish_anyway(self._advance(tip, task, candidate))
 
@@ -88,12 +94,19 @@ class ProjectBranch:
         self._board_is_behind = False
 
     async def _mark_done(self, task: Task, commit: str, tree: str | None) -> None:
-        command = self._context.surroundings.settings(self.project).check
+        command = self._settings().check
         checked = Checked(tree or await (await self.git()).tree_of(commit), command)
         await self._context.persist(partial(landings.mark_done, task_id=task.id, commit=commit, checked=checked))
 
+    def _settings(self) -> Settings:
+        try:
+            return self._context.surroundings.settings(self.project)
+        except WatchkeepError:
+            # Nothing lands without settings, but what did land must still be read back before a Stop or a cancel.
+            return Settings.model_construct()
+
     def _names(self) -> tuple[str, str]:
-        settings = self._context.surroundings.settings(self.project)
+        settings = self._settings()
         if (base := settings.base or self.project.base) is None:
             raise WatchkeepError(
                 Code.INVALID_INPUT,

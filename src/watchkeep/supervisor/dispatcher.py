@@ -2,19 +2,31 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
+
+import structlog
 
 from watchkeep.board import runs
+from watchkeep.model.commands import CancelJob
+from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.snapshot import Snapshot
-from watchkeep.rules.actions import Action, BlockTask, EndRun, SignalEnd, StartRun
+from watchkeep.rules.actions import Action, BeginJob, BlockTask, EndRun, SignalEnd, SignalJob, StartRun
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import decide
 from watchkeep.store import queries
+from watchkeep.store.transaction import Transaction
 from watchkeep.supervisor.assignment import Assignment
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.landers import Landers
 from watchkeep.supervisor.live_runs import LiveRuns
 
+T = TypeVar("T")
+log = structlog.get_logger()
+
+# Short, so that one task whose row is locked holds up the others only briefly.
+_ACTION_DEADLINE = 5.0
 # Settings files and installed programs change without waking anyone.
 _LOOK_AGAIN = 1.0
 
@@ -36,20 +48,31 @@ class Dispatcher:
         conditions = self._context.surroundings.conditions(snapshot, self._live.vitals())
         now = store.clock()
         decisions = decide(snapshot, conditions, now)
+        self._live.excuse(decisions.excused)
         self._landers.allow(decisions.landable, snapshot)
         async with asyncio.TaskGroup() as group:
             for action in decisions.actions:
-                group.create_task(self._apply(action, snapshot, conditions))
+                group.create_task(self._try(action, snapshot, conditions))
         return min(
             [_LOOK_AGAIN, *(wait.until - now for wait in decisions.waiting.values() if wait.until and wait.until > now)]
         )
 
+    async def _try(self, action: Action, snapshot: Snapshot, conditions: Conditions) -> None:
+        try:
+            await self._apply(action, snapshot, conditions)
+        except WatchkeepError as error:
+            log.warning("an action is left to the next pass", action=type(action).__name__, cause=error.message)
+
+    async def _write(self, function: Callable[[Transaction], T]) -> T:
+        return await self._context.store.write(function, _ACTION_DEADLINE)
+
     async def _apply(self, action: Action, snapshot: Snapshot, conditions: Conditions) -> None:
-        write = self._context.store.write
+        write = self._write
         match action:
             case StartRun(task, agent):
                 token = secrets.token_urlsafe(32)
-                if run := await write(partial(runs.start_run, action=action, token=token)):
+                if started := await write(partial(runs.start_run, action=action, token=token)):
+                    run, task = started
                     settings = conditions.projects[task.project].settings
                     assert settings
                     branch = self._landers.branch(snapshot.projects[task.project])
@@ -61,3 +84,9 @@ class Dispatcher:
             case SignalEnd(run, linger):
                 if live := self._live.get(run.id):
                     live.end(linger)
+            case BeginJob(job, run):
+                if live := self._live.get(run.id):
+                    live.begin_job(job)
+            case SignalJob(job, run):
+                if live := self._live.get(run.id):
+                    live.send(CancelJob(job.id))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import partial
 
 from watchkeep.board import landings
+from watchkeep.board.runs import still_stands
 from watchkeep.config.settings import Settings
 from watchkeep.git.landing import Candidate, Conflict, Empty, Markers, Protected, Tip
 from watchkeep.git.refs import saved_ref
@@ -98,6 +99,8 @@ class Lander:
             return
         git = await self._branch.git()
         match await git.propose(tip.commit, task.id, task.work, task.title, task.summary, settings.protect):
+            case Candidate() if not await self._still_stands(task):
+                pass
             case Candidate() as candidate:
                 outcome = await self._check(candidate.commit, settings)
                 if outcome is None or outcome.passed:
@@ -119,6 +122,8 @@ class Lander:
                 await self._send_back(task, reason, render("landing/protected"))
 
     async def _after_failed_check(self, task: Task, tip: Tip, outcome: Outcome, settings: Settings) -> None:
+        if not await self._still_stands(task):
+            return
         basis = _basis(tip, settings)
         # The tip is checked afresh each time: what breaks or mends it can lie outside git.
         alone = await self._check(tip.commit, settings)
@@ -129,6 +134,10 @@ class Lander:
         detail = f"The check fails on {settings.branch} ({tip.commit[:10]}) by itself: it {alone}"
         held = Hold(HoldKind.FAILING_TIP, detail, basis)
         await self._context.persist(partial(landings.hold, task=task, held=held, output=alone.output))
+
+    async def _still_stands(self, task: Task) -> bool:
+        """The gate, read just before a check starts."""
+        return await self._context.store.read(partial(still_stands, task=task, lock=False))
 
     async def _send_back(self, task: Task, reason: str, evidence: str) -> None:
         attempts = self._context.surroundings.settings(self._project).limits.landing_attempts

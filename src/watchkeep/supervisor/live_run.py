@@ -4,14 +4,16 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from watchkeep.board import runs
+from watchkeep.board import jobs, runs
 from watchkeep.board.run_ends import close_run
-from watchkeep.model.commands import Command, End, Launch, Permit, Prompt
+from watchkeep.model.commands import Command, End, Launch, Permit, Prompt, StartJob
 from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.job import Job
 from watchkeep.model.observations import (
     Ended,
     Fault,
     FaultKind,
+    JobEnded,
     Observation,
     Output,
     PermissionAsked,
@@ -28,23 +30,31 @@ from watchkeep.supervisor.assignment import Assignment
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.prompts import render
 
+# What is answered strictly in order. A job is among them, so that none begins after the run has ended.
+Due = Prepared | Ready | TurnEnded | JobEnded | Job
+
 
 class LiveRun:
     def __init__(self, context: Context, run: Run, assignment: Assignment) -> None:
         self.vitals = Vitals()
+        self.excused = False
         self._context = context
         self._run = run
         self._assignment = assignment
         self._commands: asyncio.Queue[Command] = asyncio.Queue()
-        self._observations: asyncio.Queue[Prepared | Ready | TurnEnded | Ended] = asyncio.Queue()
+        self._observations: asyncio.Queue[Due | Ended] = asyncio.Queue()
         self._requests: asyncio.Queue[PermissionAsked] = asyncio.Queue()
         self._transcript = Transcript(context.home.transcript(context.store.board, run.id))
         self._conflicts: tuple[str, ...] = ()
+        self._jobs: set[int] = set()
+        self._job_goes_first = False
         self._linger: float | None = None
-        self._waits_for_person = False
 
     def send(self, command: Command) -> None:
         self._commands.put_nowait(command)
+
+    def begin_job(self, job: Job) -> None:
+        self._observations.put_nowait(job)
 
     def end(self, linger: float) -> None:
         if self._linger is None or linger < self._linger:
@@ -52,7 +62,7 @@ class LiveRun:
             self.send(End(linger))
 
     def age(self, seconds: float) -> None:
-        if not self._waits_for_person:
+        if not self.excused:
             self.vitals = replace(self.vitals, worked=self.vitals.worked + seconds)
 
     async def supervise(self) -> None:
@@ -76,8 +86,11 @@ class LiveRun:
             spec = await self._assignment.spec(self._run)
         except WatchkeepError as error:
             self._observe(Ended(fault=Fault(FaultKind.WORKSPACE, f"{error.message} {error.remedy}")))
-        else:
+            return
+        if await self._gate_is_open():
             await self._context.runner.run(spec, self._commands, self._observe)
+        else:
+            self._observe(Ended())
 
     def _observe(self, observation: Observation) -> None:
         match observation:
@@ -88,20 +101,48 @@ class LiveRun:
             case _:
                 self._observations.put_nowait(observation)
 
-    async def _answer(self, observation: Prepared | Ready | TurnEnded) -> None:
+    async def _answer(self, observation: Due) -> None:
         """Where the gate is shut nothing is sent: the next pass ends the run."""
         persist = self._context.persist
         match observation:
             case Prepared(conflicts):
                 self._conflicts = conflicts
-                if await persist(partial(runs.mark_prepared, run=self._run)):
-                    self.send(Launch())
+                self._job_goes_first = await persist(partial(runs.mark_prepared, run=self._run))
+                if not self._job_goes_first:
+                    await self._launch()
+            case Job():
+                await self._begin(observation)
+            case JobEnded(job, outcome, never_started):
+                await persist(partial(jobs.end_job, job_id=job, outcome=outcome, never_started=never_started))
+                await self._launch_if_it_waited()
             case Ready(resumed=resumed):
                 if await persist(partial(runs.mark_ready, run=self._run, ready=observation)):
                     self._prompt(self._assignment.opening_prompt(self._conflicts, resumed=resumed))
             case TurnEnded():
                 if await persist(partial(runs.end_turn, run_id=self._run.id, turn=observation)):
                     self._prompt(render("reminder"))
+
+    async def _begin(self, job: Job) -> None:
+        if job.id in self._jobs:
+            return
+        self._jobs.add(job.id)
+        if await self._context.persist(partial(jobs.begin_job, job_id=job.id, run_id=self._run.id)):
+            self.send(StartJob(job.id, job.command, job.timeout))
+        else:
+            await self._launch_if_it_waited()
+
+    async def _launch_if_it_waited(self) -> None:
+        if self._job_goes_first:
+            self._job_goes_first = False
+            await self._launch()
+
+    async def _launch(self) -> None:
+        if await self._gate_is_open():
+            self.send(Launch())
+
+    async def _gate_is_open(self) -> bool:
+        [is_open] = await self._context.store.until(lambda tx: [runs.gate_is_open(tx, self._run.id)])
+        return is_open
 
     def _prompt(self, text: str) -> None:
         quoted = "".join(f"> {line}\n" for line in text.splitlines())
@@ -114,9 +155,7 @@ class LiveRun:
         while True:
             asked = await self._requests.get()
             allow = await self._context.persist(partial(runs.ask_permission, run=self._run, title=asked.title))
-            self._waits_for_person = True
             while allow is None:
                 await store.until(lambda tx: tx.tasks[task].status is not Status.BLOCKED)
                 allow = await self._context.persist(partial(runs.collect_permission, run=self._run, title=asked.title))
-            self._waits_for_person = False
             self.send(Permit(asked.request, allow))

@@ -35,6 +35,10 @@ class LiveRuns:
     def vitals(self) -> dict[int, Vitals]:
         return {run: live.vitals for run, live in self._live.items()}
 
+    def excuse(self, runs: set[int]) -> None:
+        for run, live in self._live.items():
+            live.excused = run in runs
+
     def start(self, run: Run, assignment: Assignment) -> None:
         live = self._live[run.id] = LiveRun(self._context, run, assignment)
         self._own(run, live.supervise())

@@ -108,7 +108,7 @@ class Supervisor:
     @asynccontextmanager
     async def between_landings(self, project: Project) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            # A repository or settings that cannot be read must not stand in the way of a Stop. Nothing lands then.
+            # A repository that cannot be read must not stand in the way of a Stop. Nothing lands then.
             with suppress(WatchkeepError):
                 await stack.enter_async_context(self._landers.branch(project).held_still())
             yield

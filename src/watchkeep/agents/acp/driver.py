@@ -14,11 +14,11 @@ from watchkeep.agents.acp.updates import Updates
 from watchkeep.agents.driver import Driver, RunFailed, could_not_start
 from watchkeep.agents.process import AgentProcess, as_text
 from watchkeep.agents.quirks import quirks_of
-from watchkeep.agents.racing import first_of
 from watchkeep.agents.transcript import Transcript
 from watchkeep.model.commands import CancelTurn, Command, Permit, ToolsListed
 from watchkeep.model.observations import Fault, FaultKind, Observation, TurnEnded
 from watchkeep.model.run_spec import RunSpec
+from watchkeep.processes.racing import first_of
 from watchkeep.processes.tree import Tree
 
 

@@ -22,7 +22,7 @@ def end_tree(census: Census, grace: float, is_over: Callable[[], bool] | None = 
         members = {member.pid: member for member in _living(census)}
         # A signalled process may start others to help it clean up. They are left alone for as long as it lives.
         spared = with_descendants(members.keys() & {pid for pid, _ in signalled}, members)
-        for member in members.values():
+        for member in _parents_first(members):
             if member.pid not in spared:
                 census.system.send(member.pid, member.started, SIGTERM, SIGCONT)
                 signalled.add((member.pid, member.started))
@@ -54,3 +54,14 @@ def polls(seconds: float) -> Iterator[None]:
 
 def _living(census: Census) -> list[Process]:
     return [member for member in census.count() if not member.zombie]
+
+
+def _parents_first(members: dict[int, Process]) -> list[Process]:
+    """A shell whose child were signalled first would go on to its next command, and might exit as if all was well."""
+    ordered = [member for member in members.values() if member.parent not in members]
+    children: dict[int, list[Process]] = {}
+    for member in members.values():
+        children.setdefault(member.parent, []).append(member)
+    for member in ordered:
+        ordered += children.pop(member.pid, [])
+    return ordered

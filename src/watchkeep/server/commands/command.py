@@ -32,7 +32,9 @@ class InProject(Arguments):
 
 async def find_project(backend: Backend, folder: str) -> Project | None:
     path = Path(folder)
-    root = next((parent for parent in (path, *path.parents) if (parent / ".git").exists()), path)
+    # A mistyped folder must not stand for the project around it. One that is gone can still be forgotten.
+    around = (path, *path.parents) if path.is_dir() else ()
+    root = next((parent for parent in around if (parent / ".git").exists()), path)
     return await backend.store.read(lambda tx: tx.projects.first(path=str(root)))
 
 

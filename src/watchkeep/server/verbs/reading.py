@@ -5,7 +5,8 @@ from watchkeep.model.status import Status
 from watchkeep.report.tasks import Listing, Story
 from watchkeep.server.arguments import Arguments, Id
 from watchkeep.server.reply import Reply
-from watchkeep.server.verbs.verb import Call, verb
+from watchkeep.server.verbs.call import Call
+from watchkeep.server.verbs.verb import verb
 
 
 class GetTask(Arguments):

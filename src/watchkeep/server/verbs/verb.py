@@ -3,40 +3,11 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
-from watchkeep.board.callers import fence, identify
-from watchkeep.model.run import Run
 from watchkeep.server.arguments import A, Arguments
-from watchkeep.server.backend import Backend
 from watchkeep.server.reply import Reply
-from watchkeep.store.transaction import Transaction
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """One call of a verb. Each of its transactions first proves who is calling, and that the run is live."""
-
-    backend: Backend
-    token: str
-
-    async def read(self, function: Callable[[Transaction, Run], T]) -> T:
-        def fenced(tx: Transaction) -> T:
-            run = identify(tx, self.token)
-            fence(run, writes=False)
-            return function(tx, run)
-
-        return await self.backend.store.read(fenced)
-
-    async def write(self, function: Callable[[Transaction, Run], Reply]) -> Reply:
-        def fenced(tx: Transaction) -> Reply:
-            run = identify(tx, self.token)
-            fence(run, writes=True)
-            return function(tx, run)
-
-        return await self.backend.store.write(fenced)
+from watchkeep.server.verbs.call import Call, Repeats
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,17 +17,21 @@ class Verb:
     arguments: type[Arguments]
     handle: Callable[[Call, Any], Awaitable[Reply]]
     read_only: bool
+    waits: bool
+    repeats: Repeats
 
 
 VERBS: dict[str, Verb] = {}
 Handler = Callable[[Call, A], Awaitable[Reply]]
 
 
-def verb(*, read_only: bool = False) -> Callable[[Handler[A]], Handler[A]]:
+def verb(
+    *, read_only: bool = False, waits: bool = False, repeats: Repeats = Repeats.BY_KEY
+) -> Callable[[Handler[A]], Handler[A]]:
     def define(handle: Handler[A]) -> Handler[A]:
         description = " ".join((inspect.getdoc(handle) or "").split())
         arguments = get_type_hints(handle)["arguments"]
-        VERBS[handle.__name__] = Verb(handle.__name__, description, arguments, handle, read_only)
+        VERBS[handle.__name__] = Verb(handle.__name__, description, arguments, handle, read_only, waits, repeats)
         return handle
 
     return define

@@ -6,7 +6,8 @@ from watchkeep.model.history import Note, NoteKind
 from watchkeep.model.run import Run
 from watchkeep.server.arguments import Arguments, Flag, Id, Text, Words
 from watchkeep.server.reply import Reply
-from watchkeep.server.verbs.verb import Call, verb
+from watchkeep.server.verbs.call import Call, Repeats
+from watchkeep.server.verbs.verb import verb
 from watchkeep.store.transaction import Transaction
 
 
@@ -36,7 +37,7 @@ class Finish(Arguments):
     """True when the task needs no change to the repository."""
 
 
-@verb()
+@verb(repeats=Repeats.BY_KEY_IN_RUN)
 async def finish(call: Call, arguments: Finish) -> Reply:
     """Claim that your task is complete. Your workspace is then merged and checked, and lands if it passes.
     Call this last: it ends your run."""
@@ -52,7 +53,7 @@ class Ask(Arguments):
     question: Words
 
 
-@verb()
+@verb(repeats=Repeats.BY_KEY_IN_RUN)
 async def ask(call: Call, arguments: Ask) -> Reply:
     """Ask a person something that you cannot decide. This ends your run; your work is kept, and you are brought
     back with the answer, which may take hours."""

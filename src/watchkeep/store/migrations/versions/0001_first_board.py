@@ -45,6 +45,18 @@ def upgrade() -> None:
         postgresql_where=sa.text("key IS NOT NULL"),
     )
     op.create_table(
+        "replies",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=False),
+        sa.Column("reply", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_replies_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_replies")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("one_reply_a_key", "replies", ["key", "project"], unique=True)
+    op.create_table(
         "tasks",
         sa.Column("id", ID, nullable=False),
         sa.Column("project", ID, nullable=False),
@@ -62,6 +74,9 @@ def upgrade() -> None:
         sa.Column("stop", sa.Text(), nullable=True),
         sa.Column("hold", sa.Text(), nullable=True),
         sa.Column("spent", sa.Text(), nullable=False),
+        sa.Column("approach", sa.Text(), nullable=True),
+        sa.Column("subtasks", sa.Text(), nullable=False),
+        sa.Column("collected", sa.Boolean(), nullable=False),
         sa.Column("handover", sa.Text(), nullable=False),
         sa.Column("session", sa.Text(), nullable=True),
         sa.Column("merge_tip", sa.Boolean(), nullable=False),
@@ -107,6 +122,35 @@ def upgrade() -> None:
     op.create_index(op.f("ix_events_project"), "events", ["project"], unique=False)
     op.create_index(op.f("ix_events_task"), "events", ["task"], unique=False)
     op.create_table(
+        "jobs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("task", ID, nullable=False),
+        sa.Column("run", ID, nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("timeout", sa.Double(), nullable=False),
+        sa.Column("repeatable", sa.Boolean(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("approved", sa.Boolean(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("exit_code", sa.Integer(), nullable=True),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("cancel_cause", sa.Text(), nullable=True),
+        sa.Column("told", sa.Boolean(), nullable=False),
+        sa.Column("unresolved", sa.Boolean(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_jobs_project"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_jobs_task"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_jobs_status"), "jobs", ["status"], unique=False)
+    op.create_index(op.f("ix_jobs_task"), "jobs", ["task"], unique=False)
+    op.create_index(op.f("ix_jobs_unresolved"), "jobs", ["unresolved"], unique=False)
+    op.create_table(
         "notes",
         sa.Column("id", ID, nullable=False),
         sa.Column("task", ID, nullable=False),
@@ -128,7 +172,10 @@ def upgrade() -> None:
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("continuation", sa.Boolean(), nullable=False),
+        sa.Column("prepared", sa.Boolean(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
         sa.Column("reminders", sa.Integer(), nullable=False),
+        sa.Column("turned_back", sa.Boolean(), nullable=False),
         sa.Column("ending", sa.Text(), nullable=True),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.Column("exit", sa.Text(), nullable=True),

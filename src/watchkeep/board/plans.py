@@ -1,0 +1,81 @@
+"""The steps of `plan`: the claim, which always commits, then the gate, then the subtasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
+
+from watchkeep.board.callers import visible_task
+from watchkeep.board.children import add_child, require_room
+from watchkeep.board.claims import running_task
+from watchkeep.board.history import record
+from watchkeep.config.settings import Delegation
+from watchkeep.model import wording
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.history import NoteKind
+from watchkeep.model.run import Actor, Run
+from watchkeep.model.task import Task
+from watchkeep.store.transaction import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Subtask:
+    title: str
+    body: str
+    after_index: tuple[int, ...]
+
+
+def claim(tx: Transaction, run: Run, task_id: int | None, approach: str) -> Task:
+    """Locks the task. Doing it again changes nothing."""
+    if visible_task(tx, run, task_id).id != run.task:
+        raise WatchkeepError(Code.FORBIDDEN, "A run can plan only its own task.", "Leave `task` out.")
+    task = running_task(tx, run)
+    if task.approach is not None:
+        return task
+    record(tx, task, "planned", Actor.AGENT, f"Planned: {wording.shortened(approach, 2000)}")
+    return tx.tasks.put(replace(task, approach=approach))
+
+
+def tracing_gap(tx: Transaction, run: Run, task: Task) -> WatchkeepError | None:
+    """Returned, not raised: the claim is to commit all the same."""
+    if tx.notes.first(task=task.id, kind=NoteKind.DECISION):
+        return None
+    if not run.turned_back:
+        tx.runs.put(replace(run, turned_back=True))
+    return WatchkeepError(
+        Code.TRACING_GAP,
+        f"The approach is recorded, but task {task.id} has no note of kind `decision`.",
+        f'Call `note` with kind "decision" and task {task.id}, saying what you chose and why. Then call `plan` again.',
+        missing=("decision",),
+    )
+
+
+def create_subtasks(tx: Transaction, task: Task, subtasks: Sequence[Subtask], bounds: Delegation) -> tuple[int, ...]:
+    """Once only. The ids come in the order of `subtasks`."""
+    if task.subtasks or not subtasks:
+        return task.subtasks
+    require_room(tx, task, len(subtasks), bounds)
+    ids: dict[int, int] = {}
+    for index in creation_order(subtasks):
+        subtask = subtasks[index]
+        after = tuple(ids[earlier] for earlier in subtask.after_index)
+        ids[index] = add_child(tx, task, subtask.title, subtask.body, after=after).id
+    return tx.tasks.put(replace(task, subtasks=tuple(ids[index] for index in sorted(ids)))).subtasks
+
+
+def creation_order(subtasks: Sequence[Subtask]) -> list[int]:
+    """Each after those that it depends on, and otherwise as listed. Raises ValueError when there is no such order."""
+    order = TopologicalSorter({index: subtask.after_index for index, subtask in enumerate(subtasks)})
+    if any(not 0 <= other < len(subtasks) for subtask in subtasks for other in subtask.after_index):
+        raise ValueError(f"`after_index` holds positions in `subtasks`, from 0 to {len(subtasks) - 1}")
+    try:
+        order.prepare()
+    except ValueError:
+        raise ValueError("`after_index` makes a cycle") from None
+    created: list[int] = []
+    ready: set[int] = set()
+    while order.is_active():
+        ready.update(order.get_ready())
+        created.append(min(ready))
+        ready.remove(created[-1])
+        order.done(created[-1])
+    return created

@@ -1,0 +1,33 @@
+"""A person's replies about jobs."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from watchkeep.cli.parameters import Here, Switch
+from watchkeep.cli.terminal import say
+from watchkeep.model.errors import Code, WatchkeepError
+
+JobId = Annotated[int, Parameter(name="JOB", help="The id of one execution, as `watchkeep status` shows it.")]
+
+
+def approve(job: JobId, /, *, client: Here) -> None:
+    """Let a job run that waits for approval."""
+    data = client.ask("approve", job=job)
+    say(f"Approved job {job} ({data['name']}). It runs when task {data['task']} goes on.")
+
+
+def resolve(job: JobId, /, *, ran: Switch = False, did_not_run: Switch = False, client: Here) -> None:
+    """Say what an interrupted job did, once you have looked. Until then it cannot run again.
+
+    Parameters
+    ----------
+    ran
+        It took effect.
+    did_not_run
+        It had no effect.
+    """
+    if ran == did_not_run:
+        raise WatchkeepError(Code.INVALID_INPUT, "Say what you found.", "Give either --ran or --did-not-run.")
+    data = client.ask("resolve", job=job, finding="ran" if ran else "did_not_run")
+    say(f"Resolved job {job} ({data['name']}). The agent of task {data['task']} will be told.")

@@ -1,0 +1,62 @@
+"""The jobs of one run. Each has a keeper of its own, so it can be ended without the agent."""
+
+import asyncio
+from collections.abc import Callable
+
+import structlog
+
+from watchkeep.model.commands import StartJob
+from watchkeep.model.observations import JobEnded, Observation
+from watchkeep.model.run_spec import RunSpec
+from watchkeep.processes.keepers import Keepers
+from watchkeep.runner.environment import base_environment
+
+log = structlog.get_logger()
+
+
+class Jobs:
+    def __init__(self, spec: RunSpec, keepers: Keepers, observe: Callable[[Observation], None]) -> None:
+        self._spec = spec
+        self._keepers = keepers
+        self._observe = observe
+        self._interrupts: dict[int, asyncio.Event] = {}
+        self._tasks: list[asyncio.Task[None]] = []
+        self._closed = False
+
+    def start(self, order: StartJob) -> None:
+        if self._closed:
+            self._observe(JobEnded(order.job, None, never_started=True))
+        elif order.job not in self._interrupts:
+            self._interrupts[order.job] = asyncio.Event()
+            self._tasks.append(asyncio.create_task(self._run(order), name=f"job {order.job}"))
+
+    def cancel(self, job: int) -> None:
+        if interrupt := self._interrupts.get(job):
+            interrupt.set()
+
+    def cancel_all(self) -> None:
+        self._closed = True
+        for job in self._interrupts:
+            self.cancel(job)
+
+    async def drained(self) -> None:
+        """A job's own trouble is logged: it must not take the place of the cause for which the run ends."""
+        for result in await asyncio.gather(*self._tasks, return_exceptions=True):
+            if isinstance(result, Exception):
+                log.error("ending a job failed", run=self._spec.run, exc_info=result)
+
+    async def _run(self, order: StartJob) -> None:
+        ids = {"WATCHKEEP_TASK": str(self._spec.task), "WATCHKEEP_JOB": str(order.job)}
+        ended = JobEnded(order.job, None)
+        try:
+            outcome = await self._keepers.run_shell(
+                order.command,
+                cwd=self._spec.workspace.folder,
+                env=base_environment(self._spec.withheld) | ids,
+                timeout=order.timeout,
+                grace=self._spec.limits.grace,
+                interrupt=self._interrupts[order.job],
+            )
+            ended = JobEnded(order.job, outcome)
+        finally:
+            self._observe(ended)

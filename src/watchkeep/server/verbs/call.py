@@ -1,0 +1,137 @@
+"""One call of a verb. Each of its transactions has the deadline, and first proves who is calling."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import TypeVar
+
+from watchkeep.board.callers import fence, identify
+from watchkeep.config.settings import Settings
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.history import Remembered
+from watchkeep.model.project import Project
+from watchkeep.model.run import Run
+from watchkeep.server.arguments import Arguments
+from watchkeep.server.backend import Backend
+from watchkeep.server.reply import Reply
+from watchkeep.store.transaction import Transaction
+
+T = TypeVar("T")
+
+
+class Repeats(Enum):
+    """Which calls are taken for repeats, and get the first result."""
+
+    BY_KEY = auto()  # those with the same idempotency key, from any run of the task
+    BY_KEY_IN_RUN = auto()  # for a verb that ends its run, and so means something new in the next
+    BY_CONTENT = auto()  # as BY_KEY; and without a key, identical calls in one run
+
+
+async def _always() -> bool:
+    return True
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    token: str
+    key: str | None = None
+    is_listening: Callable[[], Awaitable[bool]] = _always
+
+
+@dataclass(frozen=True)
+class Call:
+    backend: Backend
+    caller: Caller
+    verb: str = ""
+    arguments: Arguments | None = None
+    repeats: Repeats = Repeats.BY_KEY
+
+    @property
+    def deadline(self) -> float:
+        return self.backend.supervision.home_settings.limits.verb
+
+    async def read(self, function: Callable[[Transaction, Run], T]) -> T:
+        return await self.backend.store.read(self._fenced(function, writes=False), self.deadline)
+
+    async def write(self, function: Callable[[Transaction, Run], Reply]) -> Reply:
+        """A refusal that is raised rolls back. One that is returned commits, and is not remembered."""
+
+        def once(tx: Transaction) -> Reply:
+            run = identify(tx, self.caller.token)
+            key = self._key_for(run)
+            # Before the fence: the first call may be what ended the run.
+            if key and (first := tx.replies.first(key=key, project=run.project)):
+                return self._replay(first)
+            fence(run, writes=True)
+            reply = function(tx, run)
+            if key and reply.ok:
+                tx.replies.add(Remembered(project=run.project, key=key, call=self._digest, reply=reply.to_json()))
+            return reply
+
+        return await self.backend.store.write(once, self.deadline)
+
+    async def write_afresh(self, function: Callable[[Transaction, Run], T]) -> T:
+        """For what a read or a wait notes in passing, which is never replayed."""
+        return await self.backend.store.write(self._fenced(function, writes=True), self.deadline)
+
+    async def project(self) -> Project:
+        return await self.backend.store.read(
+            lambda tx: tx.projects[identify(tx, self.caller.token).project], self.deadline
+        )
+
+    async def settings(self) -> Settings:
+        """Read apart, since a transaction touches no file."""
+        return self.backend.supervision.settings(await self.project())
+
+    async def hold(self, function: Callable[[Transaction, Run], T], until: Callable[[T], bool], seconds: float) -> T:
+        """Read after each change, until the answer will do, the run is ending or the time is up."""
+        changes, clock = self.backend.store.changes, asyncio.get_running_loop().time
+        due = clock() + seconds
+        while True:
+            seen = changes.count
+            answer, run = await self.read(lambda tx, run: (function(tx, run), run))
+            if until(answer) or run.ending or clock() >= due:
+                return answer
+            await changes.after(seen, due - clock())
+
+    async def note_as_told(self, function: Callable[[Transaction, Run], object]) -> None:
+        """Record that a result was given, unless nobody is there to get it."""
+        if await self.caller.is_listening():
+            with suppress(WatchkeepError):  # Then it counts as not given, which errs on the safe side.
+                await self.write_afresh(function)
+
+    def _fenced(self, function: Callable[[Transaction, Run], T], *, writes: bool) -> Callable[[Transaction], T]:
+        def fenced(tx: Transaction) -> T:
+            run = identify(tx, self.caller.token)
+            fence(run, writes=writes)
+            return function(tx, run)
+
+        return fenced
+
+    @cached_property
+    def _digest(self) -> str:
+        return digest(self.verb, self.arguments.model_dump(mode="json") if self.arguments else None)
+
+    def _key_for(self, run: Run) -> str | None:
+        if self.caller.key is None:
+            return f"run {run.id} call {self._digest}" if self.repeats is Repeats.BY_CONTENT else None
+        owner = f"run {run.id}" if self.repeats is Repeats.BY_KEY_IN_RUN else f"task {run.task}"
+        return f"{owner} key {digest(self.caller.key)}"
+
+    def _replay(self, first: Remembered) -> Reply:
+        if first.call != self._digest:
+            raise WatchkeepError(
+                Code.INVALID_INPUT,
+                "This idempotency key was used for another call.",
+                "Repeat that call exactly, or use a new key.",
+            )
+        return Reply.from_json(first.reply)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
