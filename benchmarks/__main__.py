@@ -28,11 +28,12 @@ def tabulate(figures: list[Figure]) -> Table:
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     table = Table("Figure", "Watchkeep", "Baseline", "Target", "Met", caption=machine, box=box.SIMPLE_HEAD)
     for figure in figures:
-        columns = [f"{figure.value:.1f} {figure.unit}", "", f"≤ {figure.target:.1f} {figure.unit}"]
+        bound = "≥" if figure.more_is_better else "≤"
+        columns = [f"{figure.value:.1f} {figure.unit}", "", f"{bound} {figure.target:.1f} {figure.unit}"]
         if figure.baseline:
-            columns[0] += f" ({figure.value / figure.baseline:.1f}x)"
+            columns[0] += f" ({figure.value / figure.baseline:.2f}x)"
             columns[1] = f"{figure.baseline:.1f} {figure.unit}"
-            columns[2] += f" ({figure.target / figure.baseline:.1f}x)"
+            columns[2] += f" ({figure.target / figure.baseline:.2f}x)"
         table.add_row(figure.name, *columns, "[green]yes" if figure.met else "[red]no")
     return table
 
