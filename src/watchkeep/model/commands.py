@@ -26,6 +26,11 @@ class CancelTurn:
 
 
 @dataclass(frozen=True, slots=True)
+class Thaw:
+    """Send CONT to the agent's tree and its keeper."""
+
+
+@dataclass(frozen=True, slots=True)
 class Permit:
     """A person's answer to `PermissionAsked`."""
 
@@ -55,4 +60,4 @@ class End:
     linger: float = 0.0
 
 
-Command = Launch | ToolsListed | Prompt | CancelTurn | Permit | StartJob | CancelJob | End
+Command = Launch | ToolsListed | Prompt | CancelTurn | Thaw | Permit | StartJob | CancelJob | End

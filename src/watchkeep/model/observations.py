@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from watchkeep.model.probe import Probe
 from watchkeep.model.work import Exit, Outcome, SavedWork
 
 
@@ -11,12 +12,15 @@ class FaultKind(StrEnum):
     SETUP = "setup"
     START = "start"  # the agent is not installed, or did not get ready
     TURN = "turn"  # the agent answered a prompt with an error, or broke the protocol
+    USAGE_LIMIT = "usage_limit"
+    SIGN_IN = "sign_in"
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
     kind: FaultKind
     detail: str
+    resets_at: float | None = None  # of a usage limit, where the agent states it
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,34 @@ class Output:
     """The next piece of the transcript, ready to read. Untrusted text."""
 
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pulse:
+    """How the agent's process is doing: on each beat of its keeper, and each `heartbeat` when there is none.
+
+    The counts only ever grow. Nothing here is a verdict.
+    """
+
+    beat_age: float = 0.0  # seconds since the keeper's last beat
+    frozen: bool = False  # as that beat had it
+    probe: Probe = Probe.RUNNING  # the system's word, taken just now
+    thaws: int = 0  # how many `Thaw` commands were carried out before that probe
+    cpu: float = 0.0  # seconds, over the whole tree
+    outputs: int = 0  # messages, thoughts, tool calls and printed text; not keep-alives or notices of a retry
+    tool_calls: int = 0
+    open_tool: str | None = None  # the id of the oldest call of this turn that has not ended
+    repeats: int = 0  # the latest run of calls in this turn with one input and one result, waiting verbs aside
+    file_changes: int = 0  # scans that found any file of the workspace touched
+    tree_changes: int = 0  # scans that found its content changed, ignored files aside
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What was spent since the last `Usage`. None: the agent does not say."""
+
+    cost: float | None = None  # USD
+    tokens: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,4 +109,4 @@ class Ended:
     processes: int = 0  # how many had to be signalled
 
 
-Observation = Prepared | Ready | Output | PermissionAsked | TurnEnded | JobEnded | Ended
+Observation = Prepared | Ready | Output | Pulse | Usage | PermissionAsked | TurnEnded | JobEnded | Ended

@@ -44,6 +44,7 @@ class RunLimits:
     setup: float
     grace: float
     heartbeat: float
+    scan: float = 150.0  # between two looks at the workspace's files
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,4 +58,5 @@ class RunSpec:
     token: str = field(repr=False)
     setup: str | None = None
     session: str | None = None  # an earlier ACP session to continue
+    session_cost: float = 0.0  # what is booked for that session already, as some agents count on from it
     withheld: frozenset[str] = frozenset()  # names of environment variables that the run must not see

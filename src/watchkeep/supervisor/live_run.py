@@ -18,8 +18,10 @@ from watchkeep.model.observations import (
     Output,
     PermissionAsked,
     Prepared,
+    Pulse,
     Ready,
     TurnEnded,
+    Usage,
 )
 from watchkeep.model.run import Run
 from watchkeep.model.status import Status
@@ -96,6 +98,8 @@ class LiveRun:
         match observation:
             case Output(text):
                 self._transcript.append(text)
+            case Pulse() | Usage():
+                pass
             case PermissionAsked():
                 self._requests.put_nowait(observation)
             case _:
