@@ -1,6 +1,7 @@
 """The baseline for the verbs: a FastAPI route and an MCP tool that do nothing, served as the supervisor serves."""
 
 import asyncio
+import gc
 
 import mcp_types as types
 import uvloop
@@ -10,13 +11,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, Streamable
 from pydantic import BaseModel
 
 from watchkeep.app.web_server import listen, serving
+from watchkeep.app.wiring import YOUNG_OBJECTS
 
 
 class Note(BaseModel):
     text: str
-
-
-SCHEMA = Note.model_json_schema()
 
 
 async def route(note: Note) -> dict[str, bool]:
@@ -24,7 +23,7 @@ async def route(note: Note) -> dict[str, bool]:
 
 
 async def list_tools(*_: object) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[types.Tool(name="note", input_schema=SCHEMA)])
+    return types.ListToolsResult(tools=[types.Tool(name="note", input_schema=Note.model_json_schema())])
 
 
 async def call_tool(*_: object) -> types.CallToolResult:
@@ -32,8 +31,8 @@ async def call_tool(*_: object) -> types.CallToolResult:
 
 
 async def serve() -> None:
-    tools = Server("no-op", on_list_tools=list_tools, on_call_tool=call_tool, get_tool_input_schema=lambda _: SCHEMA)
-    manager = StreamableHTTPSessionManager(tools, json_response=True, stateless=True)
+    tools = Server("no-op", on_list_tools=list_tools, on_call_tool=call_tool, get_tool_input_schema=lambda _: None)
+    manager = StreamableHTTPSessionManager(tools, json_response=True, stateless=True, json_cancel_on_disconnect=True)
     app = FastAPI()
     app.post("/v1/verbs/note")(route)
     app.add_route("/mcp", StreamableHTTPASGIApp(manager))
@@ -44,4 +43,5 @@ async def serve() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(YOUNG_OBJECTS)
     uvloop.run(serve())

@@ -119,3 +119,12 @@ async def board(tmp_path, database, location):
 
     async with Board(tmp_path).opened(location if database == "postgres" else None) as board:
         yield board
+
+
+@pytest.fixture
+def hang():
+    from tests.support.locks import Hang
+
+    hang = Hang()
+    yield hang
+    hang.release()

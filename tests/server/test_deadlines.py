@@ -17,7 +17,8 @@ from watchkeep.store.connection import Connection
 pytestmark = pytest.mark.both_databases
 
 APPROACH = "Read the parser, add the missing case, and cover it with a test. " * 3
-SHORT = 0.5
+SHORT = 0.3
+TIME_TO_HANG = 1.0  # enough to come as far as the hang on a busy machine
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ async def test_a_plan_that_hangs_is_undone_and_its_retry_reaches_the_gate(
     before = await everything(board)
     after_the_claim(lambda tx: hang() if where == "python" else slow_query(tx, database))
     async with server.mcp(run.token) as client:
-        await set_deadline(SHORT)
+        await set_deadline(TIME_TO_HANG)
         reply = await plan(client)
         assert (reply["error"], reply["retryable"]) == ("gateway_timeout", True)
         await eventually(lambda: not is_locked(board.location, run.task))
@@ -85,7 +86,7 @@ async def test_with_a_very_long_deadline_the_same_hang_keeps_the_lock_past_the_c
         planning = asyncio.create_task(plan(client))
         await hang.reached()
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(planning, 2 * SHORT)
+            await asyncio.wait_for(planning, TIME_TO_HANG)
 
         assert is_locked(board.location, run.task)
         await run.do("get_task")
@@ -113,7 +114,7 @@ async def test_the_deadline_holds_when_the_client_has_gone(board, server, hang, 
     before = await everything(board)
     after_the_claim(lambda _: hang())
     async with server.mcp(run.token) as client:
-        await set_deadline(2 * SHORT)
+        await set_deadline(TIME_TO_HANG)
         planning = asyncio.create_task(plan(client))
         await hang.reached()
         planning.cancel()

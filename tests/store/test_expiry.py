@@ -17,7 +17,8 @@ from watchkeep.store.connection import Connection
 from watchkeep.store.store import Store
 
 both = pytest.mark.both_databases
-SHORT = 0.3
+SHORT = 0.2
+TIME_TO_HANG = 1.0  # enough to come as far as the hang on a busy machine
 
 
 @both
@@ -26,7 +27,7 @@ async def test_an_abandoned_thread_can_neither_write_nor_commit(store, location,
         noting("before", hang)(tx)
         noting("after")(tx)
 
-    assert await outcome(store.write(wakes_up_late, SHORT)) is Code.GATEWAY_TIMEOUT
+    assert await outcome(store.write(wakes_up_late, TIME_TO_HANG)) is Code.GATEWAY_TIMEOUT
     await store.write(noting("next"))
     await hang.outlived()
     assert await store.read(notes) == ["next"]
@@ -34,7 +35,7 @@ async def test_an_abandoned_thread_can_neither_write_nor_commit(store, location,
 
 @both
 async def test_the_deadline_holds_when_the_caller_is_cancelled(store, location, hang):
-    writing = asyncio.create_task(store.write(noting("hung", hang), 1))
+    writing = asyncio.create_task(store.write(noting("hung", hang), TIME_TO_HANG))
     await hang.reached()
     writing.cancel()
     await eventually(lambda: not is_locked(location, 1))
@@ -94,7 +95,7 @@ async def test_a_commit_that_hangs_has_an_unknown_outcome_and_is_left_to_finish(
     monkeypatch.setattr("watchkeep.store.postgres._SERVER_MARGIN", PATIENCE)
     seen = store.changes.count
 
-    assert await outcome(store.write(noting("late"), 1)) is Code.OUTCOME_UNKNOWN
+    assert await outcome(store.write(noting("late"), TIME_TO_HANG)) is Code.OUTCOME_UNKNOWN
     await hang.outlived()
     assert await store.read(notes) == ["late"]
     assert store.changes.count > seen

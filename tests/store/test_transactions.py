@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from sqlalchemy import text
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import IntegrityError
 
 from tests.support.rows import notes, noting, outcome, raise_priority
 from watchkeep.model.errors import Code, WatchkeepError
@@ -49,7 +49,7 @@ async def test_a_mistake_reaches_its_caller_and_the_store_carries_on(store):
         await store.write(lambda tx: tx.projects.add(Project(path="/project", base=None)))
     with pytest.raises(ZeroDivisionError):
         await store.write(noting("lost", lambda: 1 / 0))
-    with pytest.raises((WatchkeepError, DBAPIError), match=r"read-?only"):
+    with pytest.raises(WatchkeepError, match=r"read-?only"):
         await store.read(noting("written by a read"))
 
     await store.write(noting("kept"))

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Executable, Row
 from sqlalchemy.exc import DBAPIError
 
 from watchkeep.store.database import Database, Fault, Link, Mode
 from watchkeep.store.migrate import migrate
+from watchkeep.store.prepared import Statement
 
 
 class Revoked(BaseException):
@@ -40,10 +40,9 @@ class Connection:
             self._link = self.database.connect(mode)
         return self.control(sql)
 
-    def execute(self, statement: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row[Any]]:
+    def execute(self, statement: Statement, values: Mapping[str, Any] | None = None) -> Sequence[Sequence[Any]]:
         with self._in_use:
-            result = self._usable().statements.execute(statement, values)
-            return result.all() if result.returns_rows else ()
+            return self._usable().execute(statement, values)
 
     def control(self, sql: str) -> None:
         with self._in_use:

@@ -1,11 +1,13 @@
 """What the store needs to know about a kind of database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import Any, Protocol
 
 from sqlalchemy import Connection
+
+from watchkeep.store.prepared import Prepared, Statement
 
 
 class Mode(Enum):
@@ -31,6 +33,15 @@ class Link:
     statements: Connection
     control: Callable[[str], object]  # runs BEGIN, COMMIT and their like, straight on the driver
     interrupt: Callable[[], None]  # from another thread: makes the statement in progress fail
+    shortcut: Callable[[Prepared, Mapping[str, Any]], Sequence[Sequence[Any]]] | None = None
+
+    def execute(self, statement: Statement, values: Mapping[str, Any] | None) -> Sequence[Sequence[Any]]:
+        if isinstance(statement, Prepared):
+            if self.shortcut:
+                return self.shortcut(statement, values or {})
+            statement = statement.statement
+        result = self.statements.execute(statement, values)
+        return result.all() if result.returns_rows else ()
 
     def rollback(self) -> bool:
         """False if the link is beyond use."""

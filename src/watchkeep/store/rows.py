@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from sqlalchemy import ColumnElement, Executable, Select, Table, bindparam
+from sqlalchemy import ColumnElement, Executable, Table, bindparam
+
+from watchkeep.store.prepared import Prepared, Statement
 
 # Both databases limit the number of values in one statement.
 _IDS_AT_ONCE = 5000
@@ -19,7 +21,7 @@ class Record(Protocol):
 
 
 class Execute(Protocol):
-    def __call__(self, statement: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Sequence[Any]]: ...
+    def __call__(self, statement: Statement, values: Mapping[str, Any] | None = None) -> Sequence[Sequence[Any]]: ...
 
 
 R = TypeVar("R", bound=Record)
@@ -53,7 +55,7 @@ class Rows(Generic[R]):
         matches: list[dict[str, Any]] = [{column: part} for part in parts]
         return [record for match in matches for record in self.find(**match)]
 
-    def select(self, statement: Executable, values: Mapping[str, Any] | None = None) -> list[R]:
+    def select(self, statement: Statement, values: Mapping[str, Any] | None = None) -> list[R]:
         names = _names(self._table)
         return [self._record(**dict(zip(names, row, strict=True))) for row in self._execute(statement, values)]
 
@@ -81,7 +83,7 @@ def _names(table: Table) -> tuple[str, ...]:
 
 
 @cache
-def _finder(table: Table, shape: tuple[tuple[str, bool, bool], ...], lock: bool) -> Select[Any]:
+def _finder(table: Table, shape: tuple[tuple[str, bool, bool], ...], lock: bool) -> Statement:
     def matches(name: str, is_null: bool, is_many: bool) -> ColumnElement[bool]:
         column = table.c[name]
         if is_null:
@@ -89,12 +91,16 @@ def _finder(table: Table, shape: tuple[tuple[str, bool, bool], ...], lock: bool)
         return column.in_(bindparam(name, expanding=True)) if is_many else column == bindparam(name)
 
     statement = table.select().where(*(matches(*part) for part in shape)).order_by(table.c.id)
-    return statement.with_for_update(key_share=True) if lock else statement
+    if lock:
+        statement = statement.with_for_update(key_share=True)
+    if any(is_many for _, _, is_many in shape):
+        return statement  # its text depends on the number of values
+    return Prepared(statement, tuple(name for name, is_null, _ in shape if not is_null))
 
 
 @cache
-def _inserter(table: Table) -> Executable:
-    return table.insert().returning(table.c.id)
+def _inserter(table: Table) -> Prepared:
+    return Prepared(table.insert().returning(table.c.id), _names(table)[1:])
 
 
 @cache

@@ -55,7 +55,7 @@ class Sqlite:
         assert isinstance(driver, sqlite3.Connection)
         if mode is Mode.READ:
             driver.execute("PRAGMA query_only = ON")
-        return Link(statements, driver.execute, driver.interrupt)
+        return Link(statements, driver.execute, driver.interrupt, lambda it, values: it.run_on_sqlite(driver, values))
 
     def begin(self, mode: Mode, seconds: float) -> str:
         return "BEGIN" if mode is Mode.READ else "BEGIN IMMEDIATE"
