@@ -6,12 +6,12 @@ import time
 from collections import Counter
 
 import pytest
-from watchkeep.server.verbs.call import Call
 
 from tests.support.locks import backends, is_locked, slow_query, task_locked
 from tests.support.serving import reply_of
 from tests.support.waiting import PATIENCE, eventually
 from watchkeep.board import plans
+from watchkeep.server.verbs.call import Call
 from watchkeep.store.connection import Connection
 
 pytestmark = pytest.mark.both_databases
