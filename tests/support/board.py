@@ -1,7 +1,7 @@
 """The real board, rules, dispatcher, commands and verbs in one process. The test plays the runs and holds the clock."""
 
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from tests.support.repositories import make_repository
@@ -9,12 +9,16 @@ from tests.support.site import merge_into_file
 from tests.support.situations import NOW
 from watchkeep.board import landings
 from watchkeep.board.run_ends import close_run
+from watchkeep.config.files import read_settings
 from watchkeep.config.home import Home
+from watchkeep.config.settings import Settings
 from watchkeep.model.observations import Ended
 from watchkeep.model.run_spec import Protocol
 from watchkeep.model.task import Checked
+from watchkeep.model.vitals import Vitals
 from watchkeep.model.work import Exit, SavedWork
 from watchkeep.rules.endings import ending_of_process
+from watchkeep.rules.vitals import after_step
 from watchkeep.server.backend import Backend
 from watchkeep.server.commands.catalogue import execute
 from watchkeep.server.gateway import Gateway
@@ -35,6 +39,8 @@ class PlayedRun:
     agent: str
     token: str
     signalled: bool = False
+    vitals: Vitals = field(default_factory=Vitals)
+    steps: list = field(default_factory=list)
 
     async def call(self, verb, key=None, **arguments):
         return await self.board.gateway.call(Caller(self.token, key), verb, arguments)
@@ -47,9 +53,16 @@ class PlayedRun:
     async def exit(self, code=0, change=None, worked=1.0, fault=None):
         """End as a command agent does. `change` names what is in its workspace."""
         ended = Ended(Exit(code), fault, SavedWork(f"refs/saved/{self.task}", "0" * 40, change), "last words")
+        settings = read_settings(self.board.repository / "watchkeep.toml", Settings)
         observed = ending_of_process(Protocol.COMMAND, ended)
-        await self.board.store.write(partial(close_run, run_id=self.id, ended=ended, observed=observed, worked=worked))
+        await self.board.store.write(
+            partial(close_run, run_id=self.id, ended=ended, observed=observed, worked=worked, settings=settings)
+        )
         del self.board.live[self.id]
+
+    def take(self, step):
+        self.steps.append(step)
+        self.vitals = after_step(self.vitals, step)
 
     def end(self, linger):
         self.signalled = True
@@ -64,10 +77,10 @@ class _PlayedRuns:
         return set(self._board.live)
 
     def vitals(self):
-        return {}
+        return {run.id: run.vitals for run in self._board.live.values()}
 
-    def excuse(self, runs):
-        self._board.excused = runs
+    def age(self, seconds, standing):
+        self._board.excused = {run for run in standing if standing[run] == "excused"}
 
     def start(self, run, assignment):
         self._board.live[run.id] = PlayedRun(self._board, run.id, run.task, run.agent, assignment.token)

@@ -48,6 +48,9 @@ def move(tx: Transaction, task: Task, to: Status, actor: Actor, text: str, **evi
             f"See `watchkeep show {task.id}`.",
         )
     record(tx, task, to.value, actor, text, was=task.status.value, **evidence)
+    if to is Status.DONE and task.parent is not None and (parent := tx.tasks[task.parent]).breakers:
+        record(tx, parent, "progress", Actor.SUPERVISOR, f"The breaker is reset: its child, task {task.id}, is done.")
+        tx.tasks.put(replace(parent, breakers=()))
     return tx.tasks.put(
         replace(
             task,

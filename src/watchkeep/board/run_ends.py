@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+from watchkeep.board import pauses, strikes
 from watchkeep.board.history import move, record
 from watchkeep.board.jobs import end_jobs_of
 from watchkeep.board.tasks import hand_over
+from watchkeep.config.settings import Settings
+from watchkeep.model import wording
 from watchkeep.model.observations import Ended, FaultKind
 from watchkeep.model.run import BLAMELESS, VOLUNTARY, Actor, Cause, Ending, Run
 from watchkeep.model.status import Status
@@ -18,16 +21,15 @@ _EMPTY = (
 )
 
 
-def close_run(tx: Transaction, run_id: int, ended: Ended, observed: Ending, worked: float) -> None:
+def close_run(tx: Transaction, run_id: int, ended: Ended, observed: Ending, worked: float, settings: Settings) -> None:
     """`observed` is the cause as the process showed it. One that is stored already came first, and stands."""
     run = tx.runs.get(run_id, lock=True)
     if run is None or run.ended_at is not None:
         return
     children = [] if run.task is None else tx.tasks.find(parent=run.task)
-    has_open_children = any(not child.status.is_final for child in children)
-    ending = run.ending or (WAITS if observed.cause is Cause.FINISHED and has_open_children else observed)
-    if ending.cause is Cause.FINISHED and ended.fault and ended.fault.kind is FaultKind.WORKSPACE:
-        ending = Ending(Cause.FAULT, Actor.SUPERVISOR, ended.fault.detail)
+    ending = _true_ending(tx, run, ended, observed, children)
+    change = ended.saved.change if ended.saved else None
+    is_new_change = change is not None and not tx.runs.first(task=run.task, change=change)
     run = tx.runs.put(
         replace(
             run,
@@ -36,20 +38,32 @@ def close_run(tx: Transaction, run_id: int, ended: Ended, observed: Ending, work
             exit=ended.exit,
             processes=ended.processes,
             worked=worked,
-            change=ended.saved.change if ended.saved else None,
+            change=change,
         )
     )
-    failed = ending.cause not in VOLUNTARY | BLAMELESS
-    evidence = {"output": ended.last_output} if failed and ended.last_output else {}
+    failed = ending.cause not in VOLUNTARY | {Cause.STOPPED, Cause.CANCELED, Cause.INTERRUPTED}
+    evidence = ending.evidence | ({"output": ended.last_output} if failed and ended.last_output else {})
     text = f"Run {run.id} ended: {ending.detail.rstrip('.')}."
     record(tx, run, "run_ended", ending.actor, text, cause=ending.cause.value, **evidence)
     end_jobs_of(tx, run)
-    if run.task is not None:
-        task = _book(tx.tasks[run.task], run, ending, ended)
-        if task.status is Status.RUNNING:
-            _go_on(tx, task, run, ending, children)
-        else:
-            tx.tasks.put(task)
+    pauses.after_run(tx, run, ending, ended.last_output, settings.limits.pause)
+    if run.task is None:
+        return
+    task = _book(tx.tasks[run.task], run, ending, ended)
+    if is_new_change:
+        task = strikes.with_progress(tx, task, "the run made a new change")
+    if task.status is Status.RUNNING:
+        _go_on(tx, task, run, ending, ended, children, settings, progressed=is_new_change)
+    else:
+        tx.tasks.put(task)
+
+
+def _true_ending(tx: Transaction, run: Run, ended: Ended, observed: Ending, children: list[Task]) -> Ending:
+    means_wait = observed.cause is Cause.FINISHED and any(not child.status.is_final for child in children)
+    ending = run.ending or (WAITS if means_wait else observed)
+    if ending.cause is Cause.FINISHED and ended.fault and ended.fault.kind is FaultKind.WORKSPACE:
+        return Ending(Cause.FAULT, Actor.SUPERVISOR, ended.fault.detail)
+    return pauses.widen_blame(tx, run, ending)
 
 
 def _book(task: Task, run: Run, ending: Ending, ended: Ended) -> Task:
@@ -62,22 +76,49 @@ def _book(task: Task, run: Run, ending: Ending, ended: Ended) -> Task:
         return replace(task, handover=tuple(item for item in task.handover if item.kind is not HandoverKind.LAST_RUN))
     text = f"Your last run ended early: {ending.detail.rstrip('.')}. Its work is in your workspace."
     if ending.cause in BLAMELESS:
+        # A session that was being taken up when the agent failed to start may be why it did.
+        session = None if ending.cause is Cause.CANNOT_START else task.session
+        task = replace(task, session=session, continuation=task.continuation or run.continuation)
         return hand_over(task, HandoverKind.LAST_RUN, text)
     if ended.last_output:
         text += f" Its last output:\n\n{ended.last_output}"
-    # The session may be what failed.
     return hand_over(replace(task, session=None), HandoverKind.LAST_RUN, text)
 
 
-def _go_on(tx: Transaction, task: Task, run: Run, ending: Ending, children: list[Task]) -> None:
+def _go_on(
+    tx: Transaction,
+    task: Task,
+    run: Run,
+    ending: Ending,
+    ended: Ended,
+    children: list[Task],
+    settings: Settings,
+    *,
+    progressed: bool,
+) -> None:
+    if ending.cause is Cause.WAITING or any(not child.status.is_final and not child.collected for child in children):
+        tx.tasks.put(task)  # it stays running, without a run or a strike, until they settle
+        return
+    claimed = ending.cause is Cause.FINISHED
     if any(child.commit for child in children):
         task = replace(task, no_change=True)  # its children's work is enough
-    if ending.cause is Cause.WAITING or any(not child.status.is_final and not child.collected for child in children):
-        tx.tasks.put(task)  # it stays running, without a run, until they settle
-    elif ending.cause is not Cause.FINISHED:
-        move(tx, task, Status.PENDING, Actor.SUPERVISOR, "Queued again, to go on from its saved work.")
-    elif task.work and (run.change or task.no_change):
+    lands = claimed and task.work is not None and (run.change is not None or task.no_change)
+    if lands and not task.has_reached_landing:
+        task = strikes.with_progress(tx, replace(task, has_reached_landing=True), "the task got as far as landing")
+    elif not (progressed or ending.cause in BLAMELESS or ending.cause is Cause.ASKED):
+        why = "the agent changed nothing new" if claimed else how_it_failed(ending, ended)
+        task = replace(task, breakers=strikes.strike(tx, task.breakers, run, why, settings.breaker))
+
+    if lands:
         move(tx, task, Status.LANDING, Actor.AGENT, "The agent claims to have finished. Landing its work.")
-    else:
+    elif claimed:
         task = hand_over(task, HandoverKind.LAST_RUN, _EMPTY)
         move(tx, task, Status.PENDING, Actor.SUPERVISOR, "The agent changed nothing, which is not a finish.")
+    else:
+        move(tx, task, Status.PENDING, Actor.SUPERVISOR, "Queued again, to go on from its saved work.")
+
+
+def how_it_failed(ending: Ending, ended: Ended) -> str:
+    last_line = ended.last_output.strip().rpartition("\n")[2]
+    said = f' ("{wording.shortened(last_line, 120)}")' if last_line and ending.actor is Actor.AGENT else ""
+    return wording.shortened(ending.detail, 300).rstrip(".") + said

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from watchkeep.board.children import collect
 from watchkeep.board.history import move, record
+from watchkeep.board.strikes import heal
 from watchkeep.board.tasks import block_task
 from watchkeep.model.job import JobStatus
 from watchkeep.model.observations import Ready, TurnEnded
 from watchkeep.model.run import Actor, Ending, Run
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, BlockKind, Session, Task
-from watchkeep.rules.actions import BlockTask, StartRun
+from watchkeep.rules.actions import BlockTask, StartRun, Unblock
 from watchkeep.rules.children import is_brought_back
 from watchkeep.rules.endings import ending_of_turn
 from watchkeep.rules.stop import may_act
@@ -39,9 +40,17 @@ def apply_block(tx: Transaction, action: BlockTask) -> None:
         block_task(tx, action.task, action.block)
 
 
+def apply_unblock(tx: Transaction, action: Unblock) -> None:
+    if still_stands(tx, action.task):
+        task = replace(action.task, spent=replace(action.task.spent, runs=0))
+        move(tx, task, Status.PENDING, Actor.SUPERVISOR, "A change to the settings clears the breaker.")
+
+
 def start_run(tx: Transaction, action: StartRun, token: str) -> tuple[Run, Task] | None:
     task, agent = action.task, action.agent.name
     if not still_stands(tx, task) or tx.runs.first(task=task.id, ended_at=None):
+        return None
+    if not action.probe and tx.pauses.first(launch=action.agent.launch):
         return None
     brought_back = is_brought_back(task)
     run = tx.runs.add(
@@ -49,13 +58,16 @@ def start_run(tx: Transaction, action: StartRun, token: str) -> tuple[Run, Task]
             project=task.project,
             task=task.id,
             agent=agent,
+            launch=action.agent.launch,
+            configuration=action.configuration,
+            probe=action.probe,
             token_hash=hash_token(token),
             started_at=tx.now,
             continuation=task.continuation or brought_back,
         )
     )
     task = collect(tx, task, tx.tasks.find(parent=task.id))
-    task = replace(task, continuation=False, summary=None, no_change=False)
+    task = replace(task, breakers=heal(tx, task.breakers, run), continuation=False, summary=None, no_change=False)
     if brought_back:
         record(
             tx, run, "brought_back", Actor.SUPERVISOR, f"Its children have settled. Run {run.id} started, with {agent}."
@@ -82,7 +94,7 @@ def mark_ready(tx: Transaction, run: Run, ready: Ready) -> bool:
     """Remembers the session. Says whether the agent may be prompted."""
     if run.task is not None:
         session = Session(run.agent, ready.session) if ready.session else None
-        if (task := tx.tasks[run.task]).session != session:
+        if not ready.resumed and (task := tx.tasks[run.task]).session != session:
             tx.tasks.put(replace(task, session=session))
     if ready.resumed:
         record(tx, run, "session_resumed", Actor.SUPERVISOR, "The agent took up its earlier session.")

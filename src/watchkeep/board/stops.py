@@ -81,13 +81,17 @@ def resume_task(tx: Transaction, task_id: int) -> None:
             f"The Stop on task {above.root} covers task {task.id}.",
             f"Use `watchkeep resume {above.root}`.",
         )
-    task = replace(task, spent=Spent(), hold=None)
+    task = replace(task, spent=Spent(), breakers=(), hold=None)
     if task.stop:
         for member in family(tx, task):
             if member.stop and member.stop.root == task.id:
                 move(tx, member, member.stop.resume_to, Actor.PERSON, "A person lifted the Stop.")
         # A request for a person is still open. A limit is not: its count has started afresh.
-        if (task := tx.tasks[task.id]).block and task.block.kind in (BlockKind.LIMIT, BlockKind.LANDING_FAULT):
+        if (task := tx.tasks[task.id]).block and task.block.kind in (
+            BlockKind.BREAKER,
+            BlockKind.LIMIT,
+            BlockKind.LANDING_FAULT,
+        ):
             _lift_block(tx, task, task.block)
     elif task.block:
         _lift_block(tx, task, task.block)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from watchkeep.board.history import move, record
+from watchkeep.board.history import alert, move, record
 from watchkeep.model import wording
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run import Actor
 from watchkeep.model.status import OPEN, Status
 from watchkeep.model.task import Block, BlockKind, Handover, HandoverKind, Task
+from watchkeep.rules import people
 from watchkeep.rules.dependencies import find_cycle
 from watchkeep.store.transaction import Transaction
 
@@ -67,11 +68,19 @@ def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
     }
     task = replace(before, **changes)
     if changes.keys() & {"title", "body"}:
-        # An agent's session holds the old text.
-        task = replace(task, session=None)
+        # An agent's session holds the old text, and the strikes were against that.
+        task = replace(task, session=None, breakers=())
     if changes:
         task = tx.tasks.put(replace(task, changed_at=tx.now))
         record(tx, task, "edited", actor, f"Changed its {wording.listed(changes)}.")
+    if changes.keys() & {"title", "body", "agent"} and _is_blocked_on(task, BlockKind.BREAKER):
+        task = move(
+            tx,
+            replace(task, spent=replace(task.spent, runs=0)),
+            Status.PENDING,
+            actor,
+            "The change clears the breaker.",
+        )
     if "after" in changes:
         task = _reorder(tx, task, actor)
     in_backlog = (task.stop.resume_to if task.stop else task.status) is Status.BACKLOG
@@ -83,13 +92,21 @@ def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
 def block_task(tx: Transaction, task: Task, block: Block, actor: Actor = Actor.SUPERVISOR) -> Task:
     asking = {BlockKind.QUESTION: "The agent asks: ", BlockKind.PERMISSION: "The agent asks for permission: "}
     text = asking[block.kind] + block.detail if block.kind in asking else f"Blocked. {block.detail}."
-    return move(tx, replace(task, block=block), Status.BLOCKED, actor, text)
+    task = move(tx, replace(task, block=block), Status.BLOCKED, actor, text)
+    if block.kind is not BlockKind.BREAKER:  # whose last trip has said so
+        waiting = people.blocked(task.id, block)
+        alert(tx, task, f"Task {task.id} needs you. {wording.shortened(waiting.detail, 500)}\n{waiting.remedy}")
+    return task
 
 
 def hand_over(task: Task, kind: HandoverKind, text: str) -> Task:
     """Every answer is kept for later runs; of the other kinds, only the latest is still true."""
     kept = [item for item in task.handover if item.kind is not kind or kind is HandoverKind.ANSWER]
     return replace(task, handover=(*kept, Handover(kind, text))[-_HANDOVERS_KEPT:])
+
+
+def _is_blocked_on(task: Task, kind: BlockKind) -> bool:
+    return task.status is Status.BLOCKED and task.block is not None and task.block.kind is kind
 
 
 def _require_dependencies(tx: Transaction, task: Task) -> None:
@@ -110,7 +127,7 @@ def _reorder(tx: Transaction, task: Task, actor: Actor) -> Task:
             f"That makes a cycle, in which each task waits for the next: {' → '.join(map(str, cycle))}.",
             "Leave one of these dependencies out.",
         )
-    if task.status is Status.BLOCKED and task.block and task.block.kind is BlockKind.DEPENDENCY:
+    if _is_blocked_on(task, BlockKind.DEPENDENCY):
         return move(tx, task, Status.PENDING, actor, "Its dependencies changed.")
     return task
 

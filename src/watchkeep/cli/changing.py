@@ -136,7 +136,7 @@ def stop(
 
 
 def resume(task: Annotated[int | None, Parameter(name="ID")] = None, /, *, client: Here) -> None:
-    """Lift a task's Stop or block and start its counts afresh, or lift the project's Stop.
+    """Lift a task's Stop, block or cooldown; or the project's Stop and the agents' pauses.
 
     Parameters
     ----------
@@ -146,8 +146,11 @@ def resume(task: Annotated[int | None, Parameter(name="ID")] = None, /, *, clien
     data = client.ask_here("resume", task=task)
     if task is not None:
         _say_how_it_stands(data)
-    else:
-        say("Resumed the project." if data["was_stopped"] else "The project was not stopped. For a task, give its id.")
+        return
+    lifted = ["Resumed the project."] * data["was_stopped"] + [
+        f"Lifted the pause of {name}." for name in data["agents"]
+    ]
+    say(*lifted or ["The project was not stopped, and no agent was paused. For a task, give its id."])
 
 
 def answer(task: TaskId, text: Annotated[str, FreeText], /, *, client: Here) -> None:

@@ -22,6 +22,11 @@ def wait(waiting: Json, most: int = 2000) -> str:
     return one_line(wording.shortened(waiting["detail"], most)).rstrip(".") + until
 
 
+def cost(spent: Json) -> str:
+    dollars = "unknown" if spent["cost"] is None else f"${spent['cost']:.2f}"
+    return dollars if spent["tokens"] is None else f"{dollars}, {spent['tokens']:,} tokens"
+
+
 def counts(by_status: Json) -> str:
     return ", ".join(f"{by_status[status]} {status}" for status in Status if by_status.get(status)) or "no tasks"
 
@@ -61,6 +66,7 @@ def story(task: Json) -> Iterator[str]:
         "Parent": task["parent"],
         "Children": wording.listed(task["children"], 50),
         "Commit": task["commit"],
+        "Cost": task["runs"] and cost(task),
         "Saved work": task["saved"],
     }
     yield from (f"{name}: {value}" for name, value in facts.items() if value)
@@ -96,6 +102,8 @@ def needs_a_person(project: Json) -> Iterator[str]:
 
 def project_status(project: Json) -> Iterator[str]:
     yield f"{project['path']}: {counts(project['counts'])}{' (stopped)' if project['stopped'] else ''}"
+    if any(project["today"].values()):
+        yield f"Cost today: {cost(project['today'])}"
     if problem := project["settings_problem"]:
         kept = " The last good ones are in use." if project["branch"] else ""
         yield f"The settings are broken.{kept}\n{indented(problem, 2)}"
@@ -121,6 +129,7 @@ def status(data: Json) -> Iterator[str]:
         yield "No supervisor is up. `watchkeep run` starts one."
     if data["settings_problem"]:
         yield f"The home's settings are broken.\n{indented(data['settings_problem'], 2)}"
+    yield from (f"{wait(pause)}. `watchkeep resume` lifts that." for pause in data["pauses"])
     if not data["projects"]:
         yield "There is no project yet. Run `watchkeep init` in a git repository."
     for project in data["projects"]:

@@ -22,6 +22,7 @@ _IN_TOML_WORDS = {
     "dict_type": "expected a table",
     "string_type": "expected text in quotes",
     "bool_type": "expected true or false, without quotes",
+    "float_type": "expected a number, without quotes or a currency sign",
     "int_type": "expected a whole number, without quotes",
     "string_pattern_mismatch": "holds a character that cannot be passed to a program",
 }

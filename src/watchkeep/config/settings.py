@@ -6,9 +6,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from watchkeep.config.presets import PRESETS
 from watchkeep.config.spelling import suggestion
-from watchkeep.config.units import parse_duration
+from watchkeep.config.units import parse_duration, parse_size
 from watchkeep.model.errors import Code, WatchkeepError
-from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol
+from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol, fingerprint
+from watchkeep.model.sizes import MEGABYTE
 
 MINUTE = 60.0
 HOUR = 60 * MINUTE
@@ -21,6 +22,7 @@ def _lower(value: object) -> object:
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
 Count = Annotated[int, Field(ge=0, strict=True)]
+Dollars = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
 Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Words = Annotated[Argument, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -34,16 +36,26 @@ class Table(BaseModel):
 class Limits(Table):
     start: Duration = 2 * MINUTE
     wait: Duration = 45.0  # under the 60 s after which most agents give up on a tool
+    silence: Duration = 10 * MINUTE
+    tool: Duration = 30 * MINUTE
+    progress: Duration = 45 * MINUTE
     run: Duration = 2 * HOUR
     check: Duration = 30 * MINUTE
     grace: Duration = 5.0
+    pause: Duration = 5 * MINUTE
     landing_attempts: Positive = 3
     task_runs: Positive = 20
     task_time: Duration = 4 * HOUR
+    task_cost: Dollars | None = None
+    daily_cost: Dollars | None = None
+    daily_tokens: Positive | None = None
 
 
 class AgentLimits(Table):
     start: Duration | None = None
+    silence: Duration | None = None
+    tool: Duration | None = None
+    progress: Duration | None = None
     run: Duration | None = None
 
 
@@ -53,6 +65,7 @@ class Agent(Table):
     command: Annotated[tuple[Argument, ...], Field(min_length=1)] | None = None
     env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], Argument] = {}
     permissions: Annotated[Permissions, AnyCase] = Permissions.ALLOW
+    fallback: Words | None = None
     limits: AgentLimits = AgentLimits()
 
 
@@ -61,6 +74,12 @@ class JobSettings(Table):
     timeout: Duration = 20 * MINUTE
     repeatable: Flag = False
     approve: Flag = False
+
+
+class BreakerSettings(Table):
+    strikes: Positive = 3
+    cooldown: Duration = 5 * MINUTE
+    max_trips: Count = 6  # 0: never give up
 
 
 class Delegation(Table):
@@ -79,6 +98,7 @@ class Settings(Table):
     protect: tuple[Words, ...] = ()
     agents: dict[str, Agent] = {}
     jobs: dict[str, JobSettings] = {}
+    breaker: BreakerSettings = BreakerSettings()
     delegation: Delegation = Delegation()
     limits: Limits = Limits()
 
@@ -100,7 +120,9 @@ class Settings(Table):
 
     def agents_in_use(self) -> dict[str, str]:
         """The agents that the settings call on, by the key that names each."""
-        named = {"agent": self.agent}
+        named = {"agent": self.agent} | {
+            f"agents.{name}.fallback": agent.fallback for name, agent in self.agents.items()
+        }
         return {key: name for key, name in named.items() if name}
 
     @property
@@ -140,6 +162,21 @@ class Settings(Table):
     def table_of(self, agent: str) -> Agent:
         return self.agents.get(agent, _PLAIN_AGENT)
 
+    def fallbacks_of(self, agent: str) -> list[AgentSpec]:
+        """Its fallback, that one's, and so on."""
+        chain: dict[str, AgentSpec] = {}
+        name = agent
+        while (fallback := self.table_of(name).fallback) and (spec := self.require_agent(fallback)).name not in chain:
+            chain[name := spec.name] = spec
+        return [spec for name, spec in chain.items() if name != agent]
+
+    def configuration_of(self, agent: AgentSpec) -> str:
+        """Changes with anything that a person might change to mend a failing agent."""
+        table = self.table_of(agent.name)
+        return fingerprint(
+            agent.launch, agent.preset, agent.permissions.value, table.fallback, *table.limits, self.setup
+        )
+
     def limits_of(self, agent: str) -> Limits:
         own = {key: value for key, value in self.table_of(agent).limits if value is not None}
         return self.limits.model_copy(update=own) if own else self.limits
@@ -151,6 +188,14 @@ _PLAIN_AGENT = Agent()
 class HomeLimits(Table):
     verb: Duration = 25.0
     heartbeat: Duration = 5.0
+    stale: Duration = 12.0
+    min_disk: Annotated[int, BeforeValidator(parse_size)] = 1024 * MEGABYTE
+
+    @model_validator(mode="after")
+    def _a_beat_can_be_fresh(self) -> Self:
+        if self.stale <= self.heartbeat:
+            raise ValueError("`stale` must be longer than `heartbeat`")
+        return self
 
 
 class HomeSettings(Table):

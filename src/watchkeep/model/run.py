@@ -1,7 +1,8 @@
 """One life of an agent process, and the causes for which it ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from watchkeep.model.work import Exit
 
@@ -20,7 +21,16 @@ class Cause(StrEnum):
     CRASHED = "crashed"
     FAILED_TO_START = "failed_to_start"
     FAULT = "fault"
+    FROZEN = "frozen"
+    SILENT = "silent"
+    STALLED = "stalled"
+    RESULTS_LOST = "results_lost"
     OUT_OF_TIME = "out_of_time"
+    USAGE_LIMIT = "usage_limit"
+    SIGN_IN = "sign_in"
+    CANNOT_START = "cannot_start"  # for other tasks too
+    PROVIDER_SILENT = "provider_silent"
+    BUDGET = "budget"
     STOPPED = "stopped"
     CANCELED = "canceled"
     INTERRUPTED = "interrupted"  # the supervisor ended, or left the project
@@ -28,8 +38,19 @@ class Cause(StrEnum):
 
 # The agent chose to end, so it gets a moment to complete its turn and report its cost.
 VOLUNTARY = frozenset({Cause.FINISHED, Cause.ASKED, Cause.WAITING})
-# Not the task's fault: such a run counts toward none of its limits.
-BLAMELESS = frozenset({Cause.STOPPED, Cause.CANCELED, Cause.INTERRUPTED})
+# Not the task's fault: such a run is no strike, and counts toward none of its limits.
+BLAMELESS = frozenset(
+    {
+        Cause.USAGE_LIMIT,
+        Cause.SIGN_IN,
+        Cause.CANNOT_START,
+        Cause.PROVIDER_SILENT,
+        Cause.BUDGET,
+        Cause.STOPPED,
+        Cause.CANCELED,
+        Cause.INTERRUPTED,
+    }
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +58,8 @@ class Ending:
     cause: Cause
     actor: Actor
     detail: str
+    resets_at: float | None = None  # of a usage limit
+    evidence: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +68,9 @@ class Run:
     project: int
     task: int | None
     agent: str
+    launch: str = ""  # digests of how the agent was launched, and of all its settings
+    configuration: str = ""
+    probe: bool = False  # it goes first after a pause
     token_hash: str
     started_at: float
     continuation: bool = False
@@ -61,3 +87,5 @@ class Run:
     processes: int = 0
     worked: float = 0.0
     change: str | None = None
+    cost: float | None = None  # USD; None is unknown
+    tokens: int | None = None

@@ -1,5 +1,6 @@
 """Everything that a runner needs to know about a run. Plain data, so that it can travel to another machine."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -25,6 +26,15 @@ class AgentSpec:
     preset: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     permissions: Permissions = Permissions.ALLOW
+
+    @property
+    def launch(self) -> str:
+        """Equal for agents that are launched in the same way, and so share a provider's account."""
+        return fingerprint(self.protocol.value, self.command, sorted(self.env.items()))
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from watchkeep.model.job import Job
+from watchkeep.model.pause import Pause, Spending
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
@@ -17,6 +18,8 @@ class Snapshot:
     tasks: Mapping[int, Task] = field(default_factory=dict)
     runs: tuple[Run, ...] = ()  # live
     jobs: tuple[Job, ...] = ()  # unfinished or unresolved
+    pauses: Mapping[str, Pause] = field(default_factory=dict)  # by launch
+    spending: Mapping[int, Spending] = field(default_factory=dict)  # today's, by project
 
     @cached_property
     def queue(self) -> list[Task]:

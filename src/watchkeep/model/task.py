@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from watchkeep.model.breaker import Breaker
 from watchkeep.model.status import Status
 
 
@@ -11,6 +12,7 @@ class BlockKind(StrEnum):
     PERMISSION = "permission"
     APPROVAL = "approval"
     DEPENDENCY = "dependency"
+    BREAKER = "breaker"
     LIMIT = "limit"
     LANDING_FAULT = "landing_fault"
 
@@ -65,6 +67,7 @@ class Handover:
 class Session:
     agent: str
     id: str
+    cost: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +105,10 @@ class Task:
     stop: Stop | None = None
     hold: Hold | None = None
     spent: Spent = Spent()
+    breakers: tuple[Breaker, ...] = ()
+    has_reached_landing: bool = False
+    cost: float | None = None  # USD, over all its runs, and never reset; None is unknown
+    tokens: int | None = None
 
     approach: str | None = None
     subtasks: tuple[int, ...] = ()  # the children that `plan` made

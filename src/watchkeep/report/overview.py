@@ -29,6 +29,7 @@ class Overview:
 
     def project_view(self, project: Project, conditions: Conditions, decisions: Decisions) -> Json:
         here = conditions.projects[project.id]
+        today = self.snapshot.spending.get(project.id)
         open_tasks = [task for task in self.snapshot.queue if task.project == project.id]
         return {
             "id": project.id,
@@ -39,6 +40,7 @@ class Overview:
             "moving": project.id in decisions.moving,
             "settings_problem": here.problem and here.problem.message,
             "counts": {status.value: n for status, n in self.counts.get(project.id, {}).items()},
+            "today": {"cost": today and today.cost, "tokens": today and today.tokens},
             "runs": [run_view(run) for run in self.snapshot.runs if run.project == project.id],
             "jobs": [job_view(job) for job in self.snapshot.jobs if job.project == project.id],
             "open_tasks": [task_view(task, decisions.waiting.get(task.id)) for task in open_tasks],

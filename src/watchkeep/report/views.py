@@ -4,11 +4,14 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from watchkeep.model.breaker import Breaker
 from watchkeep.model.history import Alert, Event, Note
 from watchkeep.model.job import Job
+from watchkeep.model.pause import Pause
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
 from watchkeep.model.waiting import EndedBy, Waiting
+from watchkeep.rules.pauses import reason
 from watchkeep.rules.people import unresolved_job
 
 Json = dict[str, Any]
@@ -47,10 +50,22 @@ def task_view(task: Task, waiting: Waiting | None) -> Json:
         "saved": task.saved,
         "commit": task.commit,
         "checked": task.checked and asdict(task.checked),
+        "cost": task.cost,
+        "tokens": task.tokens,
+        "breakers": [breaker_view(breaker) for breaker in task.breakers],
         "created_at": timestamp(task.created_at),
         "changed_at": timestamp(task.changed_at),
         "waiting": waiting and waiting_view(waiting),
     }
+
+
+def breaker_view(breaker: Breaker) -> Json:
+    tripped_at = timestamp(breaker.tripped_at)
+    return {"agent": breaker.agent, "strikes": breaker.strikes, "trips": breaker.trips, "tripped_at": tripped_at}
+
+
+def pause_view(pause: Pause) -> Json:
+    return {"agent": pause.agent, "cause": pause.cause, "detail": reason(pause), "until": timestamp(pause.until)}
 
 
 def run_view(run: Run) -> Json:
@@ -66,6 +81,8 @@ def run_view(run: Run) -> Json:
         "exit_code": run.exit and run.exit.code,
         "signal": run.exit and run.exit.signal,
         "processes_ended": run.processes,
+        "cost": run.cost,
+        "tokens": run.tokens,
     }
 
 

@@ -1,17 +1,21 @@
 """What the rules can decide. An action carries the records that it was decided on, and lapses if they have changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from watchkeep.model.job import Job
 from watchkeep.model.run import Ending, Run
 from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.task import Block, Task
+from watchkeep.model.vitals import Step
 
 
 @dataclass(frozen=True, slots=True)
 class StartRun:
     task: Task
     agent: AgentSpec
+    configuration: str = ""
+    probe: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,19 @@ class EndRun:
 
     run: Run
     ending: Ending
+
+
+@dataclass(frozen=True, slots=True)
+class TakeStep:
+    run: Run
+    step: Step
+    reason: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class LiftPause:
+    probe: Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +63,18 @@ class SignalJob:
     run: Run
 
 
-TaskAction = StartRun | BlockTask
-RunAction = EndRun | SignalEnd
-Action = TaskAction | RunAction | BeginJob | SignalJob
+@dataclass(frozen=True, slots=True)
+class Unblock:
+    task: Task
+
+
+@dataclass(frozen=True, slots=True)
+class RaiseAlert:
+    project: int
+    key: str
+    text: str
+
+
+TaskAction = StartRun | BlockTask | Unblock
+RunAction = EndRun | SignalEnd | TakeStep | LiftPause
+Action = TaskAction | RunAction | BeginJob | SignalJob | RaiseAlert

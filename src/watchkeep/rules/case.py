@@ -6,7 +6,7 @@ from watchkeep.config.settings import Settings
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.task import Task
-from watchkeep.rules.conditions import Conditions
+from watchkeep.rules.conditions import Conditions, ProjectConditions
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,10 @@ class Case:
     snapshot: Snapshot
     conditions: Conditions
     now: float
+
+    @property
+    def here(self) -> ProjectConditions:
+        return self.conditions.projects[self.project.id]
 
     @property
     def agent_name(self) -> str:

@@ -1,6 +1,6 @@
 """The limits that hold whatever the progress."""
 
-from watchkeep.config.settings import Settings
+from watchkeep.config.settings import Limits
 from watchkeep.model import wording
 from watchkeep.model.run import Actor, Cause, Ending, Run
 from watchkeep.model.task import Block, BlockKind, Task
@@ -23,8 +23,7 @@ def task_ceiling(case: Case) -> BlockTask | None:
     return BlockTask(case.task, Block(BlockKind.LIMIT, detail))
 
 
-def run_ceiling(run: Run, task: Task, vitals: Vitals, settings: Settings) -> Ending | None:
-    limits = settings.limits_of(run.agent)
+def run_ceiling(run: Run, task: Task, vitals: Vitals, limits: Limits) -> Ending | None:
     if vitals.worked >= limits.run:
         detail = f"it reached the `run` limit of {wording.duration(limits.run)}"
     elif not run.continuation and task.spent.seconds + vitals.worked >= limits.task_time:

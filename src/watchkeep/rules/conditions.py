@@ -13,6 +13,7 @@ class ProjectConditions:
     settings: Settings | None  # the last good ones
     problem: WatchkeepError | None = None  # with the file as it is now
     supervised: bool = True
+    free_disk: int | None = None  # bytes, on the fuller of the home's and the repository's disks
     missing_agents: Mapping[str, WatchkeepError] = field(default_factory=dict)
 
 

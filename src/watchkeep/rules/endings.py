@@ -7,6 +7,20 @@ from watchkeep.model.run_spec import Protocol
 REMINDERS = 2
 WAITS = Ending(Cause.WAITING, Actor.AGENT, "the agent waits for its children")
 
+# 126 and 127 are a shell's words for a program that cannot be executed.
+_EXIT_CODES: dict[int | None, Cause] = {
+    0: Cause.FINISHED,
+    75: Cause.USAGE_LIMIT,
+    77: Cause.SIGN_IN,
+    126: Cause.FAILED_TO_START,
+    127: Cause.FAILED_TO_START,
+}
+_FAULTS = {
+    FaultKind.START: Cause.FAILED_TO_START,
+    FaultKind.USAGE_LIMIT: Cause.USAGE_LIMIT,
+    FaultKind.SIGN_IN: Cause.SIGN_IN,
+}
+
 
 def ending_of_turn(run: Run, turn: TurnEnded, *, awaits_children: bool) -> Ending | None:
     """None: remind the agent that a turn's end is not a finish."""
@@ -22,12 +36,11 @@ def ending_of_turn(run: Run, turn: TurnEnded, *, awaits_children: bool) -> Endin
 def ending_of_process(protocol: Protocol, ended: Ended) -> Ending:
     if ended.fault:
         return _ending_of_fault(ended.fault)
-    if protocol is Protocol.COMMAND and ended.exit and ended.exit.code == 0:
-        return Ending(Cause.FINISHED, Actor.AGENT, "the agent exited with code 0")
+    if protocol is Protocol.COMMAND and ended.exit and ended.exit.code in _EXIT_CODES:
+        return Ending(_EXIT_CODES[ended.exit.code], Actor.AGENT, f"the agent {ended.exit}")
     return Ending(Cause.CRASHED, Actor.AGENT, f"the agent {ended.exit or 'was never started'}")
 
 
 def _ending_of_fault(fault: Fault) -> Ending:
-    if fault.kind is FaultKind.START:
-        return Ending(Cause.FAILED_TO_START, Actor.AGENT, fault.detail)
-    return Ending(Cause.FAULT, Actor.AGENT if fault.kind is FaultKind.TURN else Actor.SUPERVISOR, fault.detail)
+    actor = Actor.SUPERVISOR if fault.kind in (FaultKind.WORKSPACE, FaultKind.SETUP) else Actor.AGENT
+    return Ending(_FAULTS.get(fault.kind, Cause.FAULT), actor, fault.detail, fault.resets_at)

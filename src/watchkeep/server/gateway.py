@@ -32,7 +32,9 @@ class Gateway:
         reply = await self._try(caller, name, given)
         if not reply.ok:
             return self._circuits.refused(caller.token, digest(name, given), reply)
-        if not self.verbs[name].read_only:
+        verb = self.verbs[name]
+        self.backend.supervision.heard(caller.token, wrote=not verb.read_only)
+        if not verb.read_only:
             self._circuits.close(caller.token)
         return reply
 

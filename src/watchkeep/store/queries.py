@@ -4,6 +4,8 @@ from sqlalchemy import func, select
 
 from watchkeep.model.history import Alert, Event
 from watchkeep.model.job import UNFINISHED
+from watchkeep.model.pause import day_of
+from watchkeep.model.run import Run
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import OPEN, Status
 from watchkeep.model.task import Task
@@ -24,7 +26,20 @@ def snapshot(tx: Transaction) -> Snapshot:
     referred = {other for task in tasks.values() if not task.status.is_final for other in task.after}
     referred |= {run.task for run in runs if run.task is not None}
     tasks |= {task.id: task for task in tx.tasks.among("id", referred - tasks.keys())}
-    return Snapshot({project.id: project for project in tx.projects.find()}, tasks, tuple(runs), tuple(jobs))
+    return Snapshot(
+        projects={project.id: project for project in tx.projects.find()},
+        tasks=tasks,
+        runs=tuple(runs),
+        jobs=tuple(jobs),
+        pauses={pause.launch: pause for pause in tx.pauses.find()},
+        spending={today.project: today for today in tx.spending.find(day=day_of(tx.now))},
+    )
+
+
+def last_ended_run(tx: Transaction, launch: str) -> Run | None:
+    runs = schema.runs.c
+    latest = schema.runs.select().where(runs.launch == launch, runs.ended_at.is_not(None))
+    return next(iter(tx.runs.select(latest.order_by(runs.ended_at.desc(), runs.id.desc()).limit(1))), None)
 
 
 def family(tx: Transaction, root: Task) -> list[Task]:

@@ -4,9 +4,10 @@ from typing import Any
 
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, text
 
+from watchkeep.model.breaker import Breaker
 from watchkeep.model.history import NoteKind
 from watchkeep.model.job import Finding, JobStatus
-from watchkeep.model.run import Actor, Ending
+from watchkeep.model.run import Actor, Cause, Ending
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, Checked, Handover, Hold, Session, Spent, Stop
 from watchkeep.model.work import Exit
@@ -65,6 +66,10 @@ tasks = _table(
     Column("stop", Document(Stop)),
     Column("hold", Document(Hold)),
     _required("spent", Document(Spent)),
+    _required("breakers", Document(tuple[Breaker, ...])),
+    _required("has_reached_landing", Boolean),
+    Column("cost", Double),
+    Column("tokens", Id),
     Column("approach", Prose),
     _required("subtasks", Document(tuple[int, ...])),
     _required("collected", Boolean),
@@ -88,6 +93,9 @@ runs = _table(
     _belongs_to("project", "projects"),
     _belongs_to("task", "tasks", nullable=True),
     _required("agent", Text),
+    _required("launch", Text),
+    _required("configuration", Text),
+    _required("probe", Boolean),
     _required("token_hash", Text),
     _required("started_at", Double),
     _required("continuation", Boolean),
@@ -101,6 +109,8 @@ runs = _table(
     _required("processes", Integer),
     _required("worked", Double),
     Column("change", Text),
+    Column("cost", Double),
+    Column("tokens", Id),
     Index("one_run_a_token", "token_hash", unique=True),
     _partial_index("one_live_run_a_task", "task", where="ended_at IS NULL", unique=True),
 )
@@ -125,6 +135,27 @@ jobs = _table(
     _required("told", Boolean),
     Column("unresolved", Boolean, nullable=False, index=True),
     Column("finding", Name(Finding)),
+)
+
+pauses = _table(
+    "pauses",
+    _required("launch", Text),
+    _required("agent", Text),
+    _required("cause", Name(Cause)),
+    _required("detail", Prose),
+    _required("since", Double),
+    _required("until", Double),
+    _required("failed_probes", Integer),
+    Index("one_pause_a_launch", "launch", unique=True),
+)
+
+spending = _table(
+    "spending",
+    _belongs_to("project", "projects", index=False),
+    _required("day", Text),
+    Column("cost", Double),
+    Column("tokens", Id),
+    Index("one_spending_a_day", "day", "project", unique=True),
 )
 
 replies = _table(

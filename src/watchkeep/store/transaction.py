@@ -6,6 +6,7 @@ from sqlalchemy import Table
 
 from watchkeep.model.history import Alert, Event, Note, Remembered
 from watchkeep.model.job import Job
+from watchkeep.model.pause import Pause, Spending
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
@@ -31,6 +32,8 @@ class Transaction:
     tasks = _RowsOf(schema.tasks, Task)
     runs = _RowsOf(schema.runs, Run)
     jobs = _RowsOf(schema.jobs, Job)
+    pauses = _RowsOf(schema.pauses, Pause)
+    spending = _RowsOf(schema.spending, Spending)
     replies = _RowsOf(schema.replies, Remembered)
     events = _RowsOf(schema.events, Event)
     notes = _RowsOf(schema.notes, Note)

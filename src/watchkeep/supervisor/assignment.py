@@ -32,17 +32,25 @@ class Assignment:
     async def spec(self, run: Run) -> RunSpec:
         tip = await self.branch.tip()
         limits, session = self.settings.limits_of(self.agent.name), self.task.session
+        session = session if session and session.agent == self.agent.name else None
         heartbeat = self.context.surroundings.home_settings.limits.heartbeat
         return RunSpec(
             run=run.id,
             task=self.task.id,
             agent=self.agent,
             workspace=workspace_of(self.context, self.branch.project, self.task.id, tip.commit, self.task.merge_tip),
-            limits=RunLimits(start=limits.start, setup=limits.check, grace=limits.grace, heartbeat=heartbeat),
+            limits=RunLimits(
+                start=limits.start,
+                setup=limits.check,
+                grace=limits.grace,
+                heartbeat=heartbeat,
+                scan=min(limits.silence, limits.progress) / 4,
+            ),
             url=self.context.url,
             token=self.token,
             setup=self.settings.setup,
-            session=session.id if session and session.agent == self.agent.name else None,
+            session=session.id if session else None,
+            session_cost=session.cost if session else 0.0,
             withheld=self.settings.withheld,
         )
 

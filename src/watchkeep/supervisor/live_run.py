@@ -4,9 +4,10 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from watchkeep.board import jobs, runs
+from watchkeep.board import jobs, recoveries, runs
 from watchkeep.board.run_ends import close_run
-from watchkeep.model.commands import Command, End, Launch, Permit, Prompt, StartJob
+from watchkeep.board.spending import book_usage
+from watchkeep.model.commands import CancelTurn, Command, End, Launch, Permit, Prompt, StartJob, Thaw
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.job import Job
 from watchkeep.model.observations import (
@@ -24,22 +25,24 @@ from watchkeep.model.observations import (
     Usage,
 )
 from watchkeep.model.run import Run
+from watchkeep.model.run_spec import Protocol
 from watchkeep.model.status import Status
-from watchkeep.model.vitals import Vitals
+from watchkeep.model.vitals import Step, Vitals
+from watchkeep.rules import vitals
 from watchkeep.rules.endings import ending_of_process
+from watchkeep.store.transaction import Transaction
 from watchkeep.store.transcripts import Transcript
 from watchkeep.supervisor.assignment import Assignment
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.prompts import render
 
 # What is answered strictly in order. A job is among them, so that none begins after the run has ended.
-Due = Prepared | Ready | TurnEnded | JobEnded | Job
+Due = Prepared | Ready | TurnEnded | JobEnded | Usage | Job
 
 
 class LiveRun:
     def __init__(self, context: Context, run: Run, assignment: Assignment) -> None:
-        self.vitals = Vitals()
-        self.excused = False
+        self.vitals = Vitals(takes_prompts=assignment.agent.protocol is Protocol.ACP)
         self._context = context
         self._run = run
         self._assignment = assignment
@@ -50,6 +53,7 @@ class LiveRun:
         self._conflicts: tuple[str, ...] = ()
         self._jobs: set[int] = set()
         self._job_goes_first = False
+        self._next_prompt: Step | None = None
         self._linger: float | None = None
 
     def send(self, command: Command) -> None:
@@ -63,9 +67,20 @@ class LiveRun:
             self._linger = linger
             self.send(End(linger))
 
-    def age(self, seconds: float) -> None:
-        if not self.excused:
-            self.vitals = replace(self.vitals, worked=self.vitals.worked + seconds)
+    def heard(self, *, wrote: bool) -> None:
+        """The run has called a verb."""
+        heard = vitals.with_progress if wrote else vitals.with_sign_of_life
+        self.vitals = replace(heard(self.vitals), has_worked=True)
+
+    def take(self, step: Step) -> None:
+        """A new prompt waits for the turn's end, where the gate is read once more."""
+        self.vitals = vitals.after_step(self.vitals, step)
+        if step is Step.THAW:
+            self.send(Thaw())
+        elif self.vitals.in_turn:
+            self._next_prompt = Step.HAND_OVER if step is Step.RESTART_TURN else step
+            if step is not Step.HAND_OVER:
+                self.send(CancelTurn())
 
     async def supervise(self) -> None:
         """Returns once the run's end is on the board."""
@@ -78,9 +93,17 @@ class LiveRun:
                 permissions.cancel()
         finally:
             self._transcript.close()
+        settings = self._context.surroundings.settings_or_defaults(self._assignment.branch.project)
         observed = ending_of_process(self._assignment.agent.protocol, observation)
         await self._context.persist(
-            partial(close_run, run_id=self._run.id, ended=observation, observed=observed, worked=self.vitals.worked)
+            partial(
+                close_run,
+                run_id=self._run.id,
+                ended=observation,
+                observed=observed,
+                worked=self.vitals.worked,
+                settings=settings,
+            )
         )
 
     async def _carry_out(self) -> None:
@@ -98,8 +121,8 @@ class LiveRun:
         match observation:
             case Output(text):
                 self._transcript.append(text)
-            case Pulse() | Usage():
-                pass
+            case Pulse():
+                self.vitals = vitals.with_pulse(self.vitals, observation)
             case PermissionAsked():
                 self._requests.put_nowait(observation)
             case _:
@@ -122,9 +145,26 @@ class LiveRun:
             case Ready(resumed=resumed):
                 if await persist(partial(runs.mark_ready, run=self._run, ready=observation)):
                     self._prompt(self._assignment.opening_prompt(self._conflicts, resumed=resumed))
+            case Usage():
+                await persist(partial(book_usage, run_id=self._run.id, usage=observation))
             case TurnEnded():
-                if await persist(partial(runs.end_turn, run_id=self._run.id, turn=observation)):
-                    self._prompt(render("reminder"))
+                self.vitals = vitals.in_turn(self.vitals, False)
+                await self._after_turn(observation)
+
+    async def _after_turn(self, turn: TurnEnded) -> None:
+        step, self._next_prompt = self._next_prompt, None
+        if step is None or turn.fault:
+            if await self._context.persist(partial(runs.end_turn, run_id=self._run.id, turn=turn)):
+                self._prompt(render("reminder"))
+            return
+
+        def results_if_allowed(tx: Transaction) -> str | None:
+            if not runs.gate_is_open(tx, self._run.id):
+                return None
+            return recoveries.take_results(tx, self._assignment.task.id) if step is Step.HAND_OVER else ""
+
+        if (results := await self._context.persist(results_if_allowed)) is not None:
+            self._prompt(render(f"recovery/{step}", results=results))
 
     async def _begin(self, job: Job) -> None:
         if job.id in self._jobs:
@@ -151,6 +191,7 @@ class LiveRun:
     def _prompt(self, text: str) -> None:
         quoted = "".join(f"> {line}\n" for line in text.splitlines())
         self._transcript.append(f"\n{quoted}\n")
+        self.vitals = vitals.in_turn(self.vitals, True)
         self.send(Prompt(text))
 
     async def _put_requests_to_a_person(self) -> None:

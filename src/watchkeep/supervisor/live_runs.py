@@ -8,7 +8,8 @@ import structlog
 
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
-from watchkeep.model.vitals import Vitals
+from watchkeep.model.vitals import Standing, Vitals
+from watchkeep.rules import vitals
 from watchkeep.supervisor.assignment import Assignment
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.live_run import LiveRun
@@ -21,6 +22,7 @@ class LiveRuns:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._live: dict[int, LiveRun] = {}
+        self._tokens: dict[str, int] = {}
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
     def get(self, run: int) -> LiveRun | None:
@@ -35,13 +37,21 @@ class LiveRuns:
     def vitals(self) -> dict[int, Vitals]:
         return {run: live.vitals for run, live in self._live.items()}
 
-    def excuse(self, runs: set[int]) -> None:
+    def with_token(self, token: str) -> LiveRun | None:
+        return self._live.get(self._tokens.get(token, 0))
+
+    def age(self, seconds: float | None, standing: dict[int, Standing]) -> None:
+        """None: the supervisor has been asleep."""
         for run, live in self._live.items():
-            live.excused = run in runs
+            if seconds is None:
+                live.vitals = vitals.woken(live.vitals)
+            elif run in standing:
+                live.vitals = vitals.aged(live.vitals, seconds, standing[run])
 
     def start(self, run: Run, assignment: Assignment) -> None:
         live = self._live[run.id] = LiveRun(self._context, run, assignment)
-        self._own(run, live.supervise())
+        self._tokens[assignment.token] = run.id
+        self._own(run, live.supervise()).add_done_callback(lambda _: self._tokens.pop(assignment.token))
 
     def recover(self, project: Project, run: Run) -> None:
         if run.id not in self._tasks:
@@ -55,7 +65,7 @@ class LiveRuns:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    def _own(self, run: Run, work: Coroutine[Any, Any, None]) -> None:
+    def _own(self, run: Run, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def disown(task: asyncio.Task[None]) -> None:
             del self._tasks[run.id]
             self._live.pop(run.id, None)
@@ -65,3 +75,4 @@ class LiveRuns:
 
         self._tasks[run.id] = asyncio.create_task(work, name=f"run {run.id}")
         self._tasks[run.id].add_done_callback(disown)
+        return self._tasks[run.id]

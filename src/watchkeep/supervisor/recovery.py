@@ -21,4 +21,5 @@ async def recover_run(context: Context, project: Project, run: Run) -> None:
             ended = Ended(saved=await context.runner.salvage(workspace_of(context, project, run.task)))
         except WatchkeepError as error:
             ended = Ended(fault=Fault(FaultKind.WORKSPACE, error.message))
-    await context.persist(partial(close_run, run_id=run.id, ended=ended, observed=_LOST, worked=0.0))
+    settings = context.surroundings.settings_or_defaults(project)
+    await context.persist(partial(close_run, run_id=run.id, ended=ended, observed=_LOST, worked=0.0, settings=settings))

@@ -16,9 +16,7 @@ from watchkeep.model.snapshot import Snapshot
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import LEFT, Decisions, decide
 from watchkeep.store import queries
-from watchkeep.store.changes import Changes
 from watchkeep.store.transaction import Transaction
-from watchkeep.supervisor.ageing import Ageing
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.dispatcher import Dispatcher
 from watchkeep.supervisor.landers import Landers
@@ -51,7 +49,6 @@ class Supervisor:
         await self._store.write(_look_at_holds_again)
         self._is_running = True
         self._loops.start("dispatch", Dispatcher(self._context, self._live, self._landers).step, self._store.changes)
-        self._loops.start("liveness", Ageing(self._live).step, Changes())
         try:
             yield
         finally:
@@ -100,6 +97,10 @@ class Supervisor:
         self._store.changes.announce()
         if not self._surroundings.supervises(project.id):
             await self._store.until(lambda tx: not tx.runs.first(ended_at=None, project=project.id))
+
+    def heard(self, token: str, *, wrote: bool) -> None:
+        if live := self._live.with_token(token):
+            live.heard(wrote=wrote)
 
     def tools_listed(self, run: int) -> None:
         if live := self._live.get(run):

@@ -1,6 +1,8 @@
 """Gathers what the rules need from outside the board: settings files, installed agents, who is attached."""
 
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Protocol
 
 import structlog
@@ -27,6 +29,7 @@ class Follower(Protocol):
 class Surroundings:
     def __init__(self, home: Home, *, all_projects: bool) -> None:
         self.all_projects = all_projects
+        self._home = home
         self._followers: set[tuple[int, Follower]] = set()
         self._home_file = SettingsFile(home.settings, HomeSettings, required=False)
         self._project_files: dict[int, SettingsFile[Settings]] = {}
@@ -61,6 +64,10 @@ class Surroundings:
             raise file.problem
         return file.good
 
+    def settings_or_defaults(self, project: Project) -> Settings:
+        """For recording what has happened already, which broken settings must not prevent."""
+        return self._file_of(project).good or Settings.model_construct()
+
     def conditions(self, snapshot: Snapshot, vitals: Mapping[int, Vitals]) -> Conditions:
         if self._home_file.refresh() and self.home_problem:
             log.warning("broken settings; keeping the last good ones", problem=self.home_problem.message)
@@ -80,6 +87,12 @@ class Surroundings:
         missing = {}
         if settings := file.good:
             names = {task.agent or settings.default_agent for task in snapshot.queue if task.project == project.id}
-            agents = filter(None, map(settings.agent_named, names))
+            agents = [agent for name in names if (agent := settings.agent_named(name))]
+            agents += [fallback for agent in agents for fallback in settings.fallbacks_of(agent.name)]
             missing = {agent.name: problem for agent in agents if (problem := missing_program(agent))}
-        return ProjectConditions(settings, file.problem, self.supervises(project.id), missing)
+        return ProjectConditions(settings, file.problem, self.supervises(project.id), self._free_disk(project), missing)
+
+    def _free_disk(self, project: Project) -> int | None:
+        with suppress(OSError):
+            return min(shutil.disk_usage(folder).free for folder in (self._home.root, project.root))
+        return None

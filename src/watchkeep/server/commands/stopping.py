@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from watchkeep.board import stops
+from watchkeep.board import pauses, stops
 from watchkeep.board.tasks import require_task
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.project import Project
@@ -66,4 +66,8 @@ async def resume(backend: Backend, arguments: TaskOrProject) -> Json:
         await backend.store.write(partial(stops.resume_task, task_id=arguments.task))
         return await show(backend, OfTask(task=arguments.task))
     project = await _project_of(backend, None, arguments.folder)
-    return {"was_stopped": await backend.store.write(partial(stops.resume_project, project_id=project.id))}
+
+    def lift(tx: Transaction) -> Json:
+        return {"was_stopped": stops.resume_project(tx, project.id), "agents": pauses.lift_all(tx, project)}
+
+    return await backend.store.write(lift)

@@ -53,7 +53,7 @@ class Wait(Arguments):
     """Default: your children whose results you have not had yet."""
 
 
-@verb(waits=True)
+@verb(read_only=True, waits=True)
 async def wait(call: Call, arguments: Wait) -> Reply:
     """Wait a while for your child tasks, and get each one's status, summary and commit. They are `settled` when none
     can move on without you or a person."""

@@ -14,6 +14,20 @@ def upgrade() -> None:
         "board", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id", name=op.f("pk_board"))
     )
     op.create_table(
+        "pauses",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("launch", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.Column("failed_probes", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pauses")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("one_pause_a_launch", "pauses", ["launch"], unique=True)
+    op.create_table(
         "projects",
         sa.Column("id", ID, nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
@@ -57,6 +71,18 @@ def upgrade() -> None:
     )
     op.create_index("one_reply_a_key", "replies", ["key", "project"], unique=True)
     op.create_table(
+        "spending",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("day", sa.Text(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=True),
+        sa.Column("tokens", ID, nullable=True),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_spending_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_spending")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("one_spending_a_day", "spending", ["day", "project"], unique=True)
+    op.create_table(
         "tasks",
         sa.Column("id", ID, nullable=False),
         sa.Column("project", ID, nullable=False),
@@ -74,6 +100,10 @@ def upgrade() -> None:
         sa.Column("stop", sa.Text(), nullable=True),
         sa.Column("hold", sa.Text(), nullable=True),
         sa.Column("spent", sa.Text(), nullable=False),
+        sa.Column("breakers", sa.Text(), nullable=False),
+        sa.Column("has_reached_landing", sa.Boolean(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=True),
+        sa.Column("tokens", ID, nullable=True),
         sa.Column("approach", sa.Text(), nullable=True),
         sa.Column("subtasks", sa.Text(), nullable=False),
         sa.Column("collected", sa.Boolean(), nullable=False),
@@ -169,6 +199,9 @@ def upgrade() -> None:
         sa.Column("project", ID, nullable=False),
         sa.Column("task", ID, nullable=True),
         sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("launch", sa.Text(), nullable=False),
+        sa.Column("configuration", sa.Text(), nullable=False),
+        sa.Column("probe", sa.Boolean(), nullable=False),
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("continuation", sa.Boolean(), nullable=False),
@@ -182,6 +215,8 @@ def upgrade() -> None:
         sa.Column("processes", sa.Integer(), nullable=False),
         sa.Column("worked", sa.Double(), nullable=False),
         sa.Column("change", sa.Text(), nullable=True),
+        sa.Column("cost", sa.Double(), nullable=True),
+        sa.Column("tokens", ID, nullable=True),
         sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_runs_project"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_runs_task"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),

@@ -1,0 +1,32 @@
+"""Books cost and tokens as they arrive: on the run, its task, and the project's day."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from watchkeep.model.observations import Usage
+from watchkeep.model.pause import Spending, day_of
+from watchkeep.store.transaction import Transaction
+
+Amount = TypeVar("Amount", int, float)
+
+
+def book_usage(tx: Transaction, run_id: int, usage: Usage) -> None:
+    run = tx.runs[run_id]
+    tx.runs.put(replace(run, cost=_sum(run.cost, usage.cost), tokens=_sum(run.tokens, usage.tokens)))
+    if run.task is not None:
+        task = tx.tasks[run.task]
+        session = task.session
+        if session and session.agent == run.agent:
+            session = replace(session, cost=session.cost + (usage.cost or 0))
+        tx.tasks.put(
+            replace(task, cost=_sum(task.cost, usage.cost), tokens=_sum(task.tokens, usage.tokens), session=session)
+        )
+    day = day_of(tx.now)
+    today = tx.spending.first(day=day, project=run.project) or tx.spending.add(Spending(project=run.project, day=day))
+    tx.spending.put(replace(today, cost=_sum(today.cost, usage.cost), tokens=_sum(today.tokens, usage.tokens)))
+    tx.wakes = True
+
+
+def _sum(booked: Amount | None, more: Amount | None) -> Amount | None:
+    """What nobody has reported stays unknown, and is never zero."""
+    return booked if more is None else more + (booked or 0)

@@ -1,0 +1,56 @@
+"""The breaker's moves on the board, each with its event."""
+
+from dataclasses import replace
+
+from watchkeep.board.history import alert, record
+from watchkeep.config.settings import BreakerSettings
+from watchkeep.model import wording
+from watchkeep.model.breaker import Breaker
+from watchkeep.model.run import Actor, Run
+from watchkeep.model.task import Task
+from watchkeep.rules import breaker
+from watchkeep.store.transaction import Transaction
+
+
+def strike(
+    tx: Transaction, breakers: tuple[Breaker, ...], run: Run, why: str, settings: BreakerSettings
+) -> tuple[Breaker, ...]:
+    before = breaker.breaker_of(breakers, run.agent, run.configuration)
+    after = breaker.struck(before, why, settings, tx.now, turned_back=run.turned_back)
+    counts = {"strikes": after.strikes, "trips": after.trips}
+    if after.forgiven > before.forgiven:
+        record(tx, run, "forgiven", Actor.SUPERVISOR, "No strike, as `plan` had turned the run back.", **counts)
+    elif after.trips > before.trips:
+        _trip(tx, run, after, settings)
+    elif after != before:
+        record(
+            tx, run, "strike", Actor.SUPERVISOR, f"No progress: strike {after.strikes} of {settings.strikes}.", **counts
+        )
+    return breaker.with_breaker(breakers, after)
+
+
+def _trip(tx: Transaction, run: Run, tripped: Breaker, settings: BreakerSettings) -> None:
+    cooldown = None if breaker.has_given_up(tripped, settings) else breaker.cooldown(tripped, settings)
+    then = "It is not tried again" if cooldown is None else f"It is tried again in {wording.duration(cooldown)}"
+    counts = {"strikes": tripped.strikes, "trips": tripped.trips, "cooldown": cooldown}
+    record(tx, run, "tripped", Actor.SUPERVISOR, f"The breaker tripped. {then}.", **counts)
+    whose = f"Task {run.task}" if run.task else "The lead"
+    resume = f"watchkeep resume {run.task or ''}".strip()
+    alert(tx, run, f"{whose} had {breaker.describe(tripped)}. {then}; `{resume}` tries it now.")
+
+
+def heal(tx: Transaction, breakers: tuple[Breaker, ...], run: Run) -> tuple[Breaker, ...]:
+    """`run` is starting, so any cooldown is over."""
+    counted = breaker.breaker_of(breakers, run.agent, run.configuration)
+    if counted.tripped_at is None:
+        return breakers
+    record(
+        tx, run, "healed", Actor.SUPERVISOR, "The cooldown is over, and the count starts again.", trips=counted.trips
+    )
+    return breaker.with_breaker(breakers, breaker.healed(counted))
+
+
+def with_progress(tx: Transaction, task: Task, what: str) -> Task:
+    if any(one.strikes or one.trips for one in task.breakers):
+        record(tx, task, "progress", Actor.SUPERVISOR, f"The breaker is reset: {what}.")
+    return replace(task, breakers=())

@@ -1,0 +1,39 @@
+"""An agent that its provider will not serve for now, and what has been spent."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+from watchkeep.model.run import Cause
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pause:
+    """For every project that launches the agent in the same way. A probe that gets to work ends it, as does `resume`."""
+
+    id: int = 0
+    launch: str  # a digest of the command and its environment
+    agent: str
+    cause: Cause
+    detail: str
+    since: float
+    until: float  # then one run goes first, as a probe
+    failed_probes: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spending:
+    """One project's, on one day. None: no agent has reported any."""
+
+    id: int = 0
+    project: int
+    day: str
+    cost: float | None = None
+    tokens: int | None = None
+
+
+def day_of(now: float) -> str:
+    return date.fromtimestamp(now).isoformat()
+
+
+def end_of_day(now: float) -> float:
+    return datetime.combine(date.fromtimestamp(now) + timedelta(days=1), time()).timestamp()

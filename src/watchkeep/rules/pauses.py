@@ -1,0 +1,89 @@
+"""When an agent is paused for all tasks, for how long, and which run goes first afterwards."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from watchkeep.config.settings import HOUR, Limits
+from watchkeep.model.pause import Pause
+from watchkeep.model.run import Actor, Cause, Ending, Run
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.vitals import Vitals
+from watchkeep.model.waiting import EndedBy, On, Waiting
+from watchkeep.model.wording import duration
+from watchkeep.rules.liveness import is_silent
+
+LONGEST_GUESS = HOUR
+# Providers have weekly limits. A later reset than this is more likely a misreading.
+LONGEST_STATED = 8 * 24 * HOUR
+# A task that silences its agent by itself must not be blameless for ever.
+MOST_SILENT_PROBES = 5
+
+_REASONS = {
+    Cause.USAGE_LIMIT: "it is at a usage limit",
+    Cause.SIGN_IN: "it is not signed in",
+    Cause.CANNOT_START: "it fails to start, whatever the task",
+    Cause.PROVIDER_SILENT: "its provider has gone silent",
+}
+PAUSING = frozenset(_REASONS)
+
+
+def pause_after(run: Run, ending: Ending, pause: Pause | None, first: float, now: float) -> Pause | None:
+    """The pause that this end of a run calls for. None: nothing changes."""
+    stated = min(ending.resets_at, now + LONGEST_STATED) if ending.resets_at and ending.resets_at > now else None
+    if pause is None:
+        until = stated or now + first
+        return Pause(
+            launch=run.launch, agent=run.agent, cause=ending.cause, detail=ending.detail, since=now, until=until
+        )
+    if not run.probe:
+        # It was under way when the pause began, and met the same fault.
+        return replace(pause, until=stated) if stated and stated > pause.until else None
+    failed = pause.failed_probes + 1
+    guess = min(first * (1 << min(failed, 32)), max(first, LONGEST_GUESS))
+    return replace(pause, cause=ending.cause, detail=ending.detail, failed_probes=failed, until=stated or now + guess)
+
+
+def reason(pause: Pause) -> str:
+    return f"The agent {pause.agent} is paused: {_REASONS[pause.cause]} ({pause.detail.rstrip('.')})"
+
+
+def proves_agent_works(vitals: Vitals, limits: Limits) -> bool:
+    """Of a probe. A command agent reports a limit only by exiting, so one that is still there has met none."""
+    return vitals.has_worked or (not vitals.takes_prompts and vitals.in_turn and vitals.worked >= limits.start)
+
+
+def provider_silence(run: Run, snapshot: Snapshot, vitals: Mapping[int, Vitals], silence: float) -> list[Run]:
+    """`run` is silent. These are the runs to end without blame, if the fault is not its own."""
+    if run.probe and (pause := snapshot.pauses.get(run.launch)):
+        return [run] if pause.failed_probes < MOST_SILENT_PROBES else []
+    alike = [one for one in snapshot.runs if one.launch == run.launch and vitals.get(one.id, Vitals()).in_turn]
+    # Runs meet an outage at different moments, so the others need not have been silent for quite as long.
+    silent = [one for one in alike if is_silent(vitals[one.id], silence / 2)]
+    return silent if len(silent) >= max(2, len(alike) / 2) else []
+
+
+def silent_provider(silence: float) -> Ending:
+    return Ending(Cause.PROVIDER_SILENT, Actor.SUPERVISOR, f"its provider sent nothing for {duration(silence)}")
+
+
+class Pauses:
+    """Hands out one probe for each pause that is over, within one pass."""
+
+    def __init__(self, snapshot: Snapshot, now: float) -> None:
+        self._pauses = snapshot.pauses
+        self._probed = {run.launch for run in snapshot.runs if run.probe}
+        self._now = now
+
+    def wait_for(self, launch: str) -> Waiting | None:
+        if (pause := self._pauses.get(launch)) is None:
+            return None
+        if self._now < pause.until:
+            return Waiting(On.AGENT, EndedBy.SUPERVISOR, reason(pause), "watchkeep resume", pause.until)
+        if launch in self._probed:
+            return Waiting(On.AGENT, EndedBy.SUPERVISOR, f"{reason(pause)}. One run is trying it", "watchkeep resume")
+        return None
+
+    def take_probe(self, launch: str) -> bool:
+        """Says whether the run that starts now is one."""
+        self._probed.add(launch)
+        return launch in self._pauses

@@ -1,0 +1,84 @@
+"""How each thing that happens moves a run's clocks."""
+
+from dataclasses import replace
+
+from watchkeep.model.observations import Pulse
+from watchkeep.model.vitals import Standing, Step, Vitals
+
+# An idle agent's event loop uses a percent or two of a core. Use above this share builds up credit, and enough is life.
+IDLE_SHARE = 0.05
+REAL_CPU = 0.05
+
+_UNDONE_BY_PROGRESS = {Step.PROMPT_AGAIN, Step.WARN_OF_STALL}
+_OF_DELEGATION = {Step.HAND_OVER, Step.RESTART_TURN}
+
+
+def aged(vitals: Vitals, seconds: float, standing: Standing) -> Vitals:
+    seconds = max(seconds, 0.0)
+    counted = 0.0 if standing is Standing.EXCUSED else seconds
+    in_turn = counted if vitals.in_turn else 0.0
+    owed = standing is Standing.OWED_RESULTS
+    return replace(
+        vitals,
+        awake=vitals.awake + seconds,
+        since_pulse=vitals.since_pulse + seconds,
+        worked=vitals.worked + counted,
+        quiet=vitals.quiet + in_turn,
+        in_tool=vitals.in_tool + in_turn,
+        unchanged=vitals.unchanged + in_turn,
+        owed=vitals.owed + seconds if owed else 0.0,
+        taken=vitals.taken if owed else vitals.taken - _OF_DELEGATION,
+    )
+
+
+def woken(vitals: Vitals) -> Vitals:
+    """The time asleep is charged to no one, and every grace starts afresh."""
+    return replace(vitals, has_slept=True, awake=0.0, since_pulse=0.0, quiet=0.0, in_tool=0.0, unchanged=0.0, owed=0.0)
+
+
+def with_pulse(vitals: Vitals, pulse: Pulse) -> Vitals:
+    before = vitals.pulse or Pulse()
+    credit = max(0.0, vitals.cpu_credit + pulse.cpu - before.cpu - IDLE_SHARE * vitals.since_pulse)
+    computed = credit >= REAL_CPU
+    vitals = replace(
+        vitals,
+        pulse=pulse,
+        since_pulse=0.0,
+        cpu_credit=0.0 if computed else credit,
+        in_tool=vitals.in_tool if pulse.open_tool == before.open_tool else 0.0,
+        has_worked=vitals.has_worked or pulse.tool_calls > 0,
+    )
+    if pulse.tree_changes > before.tree_changes:
+        return with_progress(vitals)
+    alive = computed or pulse.outputs > before.outputs or pulse.file_changes > before.file_changes
+    return with_sign_of_life(vitals) if alive or pulse.open_tool != before.open_tool else vitals
+
+
+def with_sign_of_life(vitals: Vitals) -> Vitals:
+    return replace(vitals, quiet=0.0, owed=0.0)
+
+
+def with_progress(vitals: Vitals) -> Vitals:
+    return replace(with_sign_of_life(vitals), unchanged=0.0, has_worked=True, taken=vitals.taken - _UNDONE_BY_PROGRESS)
+
+
+def in_turn(vitals: Vitals, running: bool) -> Vitals:
+    pulse = vitals.pulse and replace(vitals.pulse, open_tool=None, repeats=0)
+    return replace(vitals, in_turn=running, pulse=pulse, quiet=0.0, in_tool=0.0)
+
+
+def after_step(vitals: Vitals, step: Step) -> Vitals:
+    """Each step gets a whole new period to take effect."""
+    vitals = replace(vitals, taken=vitals.taken | {step})
+    match step:
+        case Step.THAW:
+            return replace(vitals, thaws=vitals.thaws + 1, quiet=0.0)
+        case Step.PROMPT_AGAIN:
+            return replace(vitals, quiet=0.0, in_tool=0.0)
+        case Step.WARN_OF_STALL:
+            return replace(vitals, unchanged=0.0)
+        case Step.WARN_OF_REPEATS:
+            # Calls go on for a moment, until the cancellation arrives. They are not held against it.
+            return replace(vitals, warned_at_call=vitals.pulse.tool_calls if vitals.pulse else 0)
+        case _:
+            return vitals
