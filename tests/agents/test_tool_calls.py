@@ -1,10 +1,11 @@
 import pytest
 
 from watchkeep.agents.acp.tool_calls import ToolCalls
+from watchkeep.agents.activity import Activity
 
 
 def is_verb(*descriptions):
-    calls = ToolCalls()
+    calls = ToolCalls(Activity())
     return [calls.learn({"toolCallId": "1"} | fields) for fields in descriptions][-1].is_verb
 
 

@@ -1,11 +1,13 @@
 from watchkeep.agents.acp.tool_calls import ToolCalls
 from watchkeep.agents.acp.updates import LINE_CHARACTERS, Updates
+from watchkeep.agents.activity import Activity
 from watchkeep.agents.transcript import Transcript
 
 
 def transcript_of(*updates):
     outputs = []
-    reader = Updates(Transcript(outputs.append), ToolCalls())
+    activity = Activity()
+    reader = Updates(Transcript(outputs.append), ToolCalls(activity), activity)
     for update in updates:
         reader.receive({"sessionId": "s", "update": update})
     return "".join(output.text for output in outputs)

@@ -10,7 +10,7 @@ import psutil
 from tests.support.repositories import git, make_repository
 from tests.support.waiting import PATIENCE, eventually
 from watchkeep.model.commands import End, Launch, Prompt
-from watchkeep.model.observations import Ended, Output, Prepared, Ready, TurnEnded
+from watchkeep.model.observations import Ended, Output, Prepared, Pulse, Ready, TurnEnded, Usage
 from watchkeep.model.run_spec import AgentSpec, Protocol, RunLimits, RunSpec, WorkspaceSpec
 
 # Longer than a test may take, so that a wait which should have been cut short fails the test.
@@ -111,13 +111,18 @@ class WatchedRun:
         return [observation for observation in self.observations if isinstance(observation, kind)]
 
     async def next(self, kind):
-        """The next observation, output aside, which must be of this kind."""
+        """The next observation, output, pulses and usage aside, which must be of this kind."""
         observation = await asyncio.wait_for(self._unread.get(), PATIENCE)
         assert isinstance(observation, kind), (observation, self.transcript[-2000:])
         return observation
 
     async def shows(self, text):
         await eventually(lambda: text in self.transcript, f"{text!r} in the transcript")
+
+    async def pulse(self, condition=lambda _: True):
+        """The first pulse from now on that meets the condition."""
+        seen = len(self.all(Pulse))
+        return await eventually(lambda: next(filter(condition, self.all(Pulse)[seen:]), None), "a pulse")
 
     async def end(self):
         self.send(End())
@@ -132,5 +137,5 @@ class WatchedRun:
 
     def _observe(self, observation):
         self.observations.append(observation)
-        if not isinstance(observation, Output):
+        if not isinstance(observation, Output | Pulse | Usage):
             self._unread.put_nowait(observation)

@@ -21,7 +21,7 @@ class CommandDriver(Driver):
         self._observe(Ready())
         prompt = await self._next_prompt()
         try:
-            tree = await self._process.start(self._arguments(prompt), stdout=as_text(self._transcript.write))
+            tree = await self._process.start(self._arguments(prompt), stdout=as_text(self._print))
         except OSError as error:
             if error.errno == errno.E2BIG:
                 raise RunFailed(FaultKind.START, f"The prompt is too long for an argument. {USE_A_FILE}") from error

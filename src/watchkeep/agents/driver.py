@@ -4,6 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from watchkeep.agents.activity import Activity
 from watchkeep.agents.process import AgentProcess
 from watchkeep.agents.transcript import Transcript
 from watchkeep.config.presets import PRESETS
@@ -28,6 +29,7 @@ class Driver(ABC):
         self._process = process
         self._transcript = transcript
         self._observe = observe
+        self.activity = Activity()
         self._prompts: asyncio.Queue[str] = asyncio.Queue()
         self._ending = False
         self._idle = asyncio.Event()
@@ -55,6 +57,11 @@ class Driver(ABC):
     async def idle(self) -> None:
         """Wait until no turn is running."""
         await self._idle.wait()
+
+    def _print(self, text: str, voice: str = "") -> None:
+        if text:
+            self.activity.count_output()
+            self._transcript.write(text, voice)
 
     async def _next_prompt(self) -> str:
         self._idle.set()

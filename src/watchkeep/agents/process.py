@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 
 from watchkeep.model.run_spec import RunSpec
 from watchkeep.model.work import Exit
+from watchkeep.processes.awake import done_within
 from watchkeep.processes.keepers import Keepers
 from watchkeep.processes.tree import Tree
 
@@ -20,6 +21,7 @@ class AgentProcess:
         self._spec = spec
         self._environment = environment
         self._tree: Tree | None = None
+        self._started = asyncio.Event()
         self._readers: list[asyncio.Task[None]] = []
         self._failures: asyncio.Queue[Exception] = asyncio.Queue()
         self.signalled = 0
@@ -42,7 +44,13 @@ class AgentProcess:
         self._readers.append(asyncio.create_task(self._read(tree.stdout, stdout)))
         if stderr:
             self._readers.append(asyncio.create_task(self._read(tree.stderr, stderr)))
+        self._started.set()
         return tree
+
+    async def started(self) -> Tree:
+        await self._started.wait()
+        assert self._tree
+        return self._tree
 
     async def failure(self) -> None:
         """Wait until a consumer raises, and raise the same."""
@@ -55,7 +63,7 @@ class AgentProcess:
         try:
             self.signalled = await self._tree.end()
             # Bounded, because a process that is out of the keeper's reach may hold a pipe open.
-            await asyncio.wait(self._readers, timeout=self._spec.limits.grace)
+            await done_within(self._spec.limits.grace, self._readers)
         finally:
             for reader in self._readers:
                 reader.cancel()

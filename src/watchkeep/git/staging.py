@@ -13,8 +13,11 @@ from watchkeep.git.program import Git
 PLACEHOLDER = ".watchkeep-placeholder"
 
 
-async def stage_everything(git: Git, any_object: str) -> None:
-    """Stage every file that is not ignored. `any_object` is an id of the repository's length."""
+async def stage_everything(git: Git, any_object: str, *, store: bool = True) -> None:
+    """Stage every file that is not ignored. `any_object` is an id of the repository's length.
+
+    Without `store`, files are only hashed, and nothing is added to the repository.
+    """
     tracked, untracked = await _unstaged(git)
     while nested := [path for path in untracked if path.endswith("/")]:
         # Git looks inside a nested repository once the index has an entry there. The entry has no file, so it goes
@@ -24,7 +27,8 @@ async def stage_everything(git: Git, any_object: str) -> None:
     # When a link has taken a folder's place, git refuses to look behind it. `--replace` drops those entries.
     reachable = [path for path in tracked if untracked.isdisjoint(map(str, PurePosixPath(path).parents))]
     if paths := [*reachable, *sorted(untracked)]:
-        await git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_terminated(paths))
+        options = ("--add", "--remove", "--replace", *(() if store else ("--info-only",)))
+        await git.run("update-index", *options, "-z", "--stdin", stdin=_terminated(paths))
 
 
 async def unstage(git: Git, changes: Collection[Change]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import shutil
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -59,6 +60,17 @@ class Workspace:
                 return None
             state, changes = await self._save(await self._load())
             return SavedWork(self.saved_ref, state.commit, _digest(changes))
+
+    async def unsaved_changes(self) -> frozenset[Change]:
+        """What has changed since the last save. It works on a copy of the index, and stores nothing."""
+        state = await on_disk(self._read_state)
+        index = self._state_folder / "scan-index"
+        await on_disk(delete, index.with_suffix(".lock"))
+        await on_disk(shutil.copy2, self._index, index)  # with its time, by which git knows what to read again
+        git = self.repository.git.on(self.folder, index)
+        await stage_everything(git, state.base, store=False)
+        changes = frozenset(await staged_changes(git, state.commit)).difference(state.setup_changes)
+        return frozenset(change for change in changes if GITLINK not in (change.old_mode, change.new_mode))
 
     async def mark_set_up(self, *, passed: bool = True) -> None:
         """Record that `setup` has run. What it changed since `prepare` is not saved, unless the agent edits it."""

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from signal import SIGCONT, SIGKILL
 
+from watchkeep.processes.awake import awake_timeout, done_within
 from watchkeep.processes.programs import wait_in_thread
 from watchkeep.processes.systems.system import System
 
@@ -57,7 +58,7 @@ class Forker:
             try:
                 self.thaw()
                 socket.send_fds(self._requests, [b"k"], descriptors)
-                async with asyncio.timeout(PATIENCE):
+                async with awake_timeout(PATIENCE):
                     taken = await asyncio.get_running_loop().sock_recv(self._requests, 1)
                 if not taken:
                     raise OSError(errno.EPIPE, "it has exited")
@@ -72,7 +73,7 @@ class Forker:
         """Call once its trees have ended."""
         self._requests.close()
         self.thaw()
-        if not (await asyncio.wait([self._exited], timeout=PATIENCE))[0]:
+        if not await done_within(PATIENCE, [self._exited]):
             self._system.send(*self.identity, SIGKILL)
             await self._exited
 

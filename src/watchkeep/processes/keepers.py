@@ -13,6 +13,7 @@ from typing import Self
 from watchkeep.model.probe import Probe
 from watchkeep.model.sizes import EVIDENCE_BYTES
 from watchkeep.model.work import Outcome
+from watchkeep.processes.awake import awake_timeout
 from watchkeep.processes.forker import Forker, ForkerLost
 from watchkeep.processes.keeping.messages import Order
 from watchkeep.processes.keeping.record import Record
@@ -112,7 +113,7 @@ class Keepers:
 
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(timeout):
+                async with awake_timeout(timeout):
                     await first_of(tree.exited(), interrupt.wait())
             # The keeper's report of an exit may be on its way, so the system is asked too.
             cut_short = tree.exit is None and await tree.probe() is not Probe.GONE

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from watchkeep.processes.awake import awake_timeout, done_within
 from watchkeep.processes.pipes import Pipes
 from watchkeep.processes.shielding import finish_anyway
 
@@ -45,14 +46,14 @@ async def run_program(
 
     async def clean_up() -> None:
         await _end_group(process.pid)
-        await asyncio.wait([exited], timeout=GRACE)
+        await done_within(GRACE, [exited])
         pipes.close()
         await streams
 
     try:
         pipes.stdin.write(stdin)
         pipes.stdin.close()
-        in_time, _ = await asyncio.wait([exited], timeout=timeout)
+        in_time = await done_within(timeout, [exited])
     finally:
         await finish_anyway(clean_up())
     if not in_time:
@@ -74,7 +75,7 @@ async def _end_group(group: int) -> None:
         os.killpg(group, signal.SIGTERM)  # git removes its lock files on TERM
         os.killpg(group, signal.SIGCONT)
         with suppress(TimeoutError):
-            async with asyncio.timeout(GRACE):
+            async with awake_timeout(GRACE):
                 while True:
                     await asyncio.sleep(POLL)
                     os.killpg(group, 0)

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from signal import SIGCONT, SIGKILL
+from signal import SIGCONT, SIGKILL, Signals
 
 from watchkeep.model.probe import Probe
 from watchkeep.model.work import Exit
+from watchkeep.processes.awake import awake_timeout
 from watchkeep.processes.keeping.messages import Report
 from watchkeep.processes.keeping.record import Record
 from watchkeep.processes.lifeline import Lifeline
@@ -46,12 +48,17 @@ class Tree:
         self._path = path
         self._record = record
         self._exited = asyncio.Event()
+        self._beaten = asyncio.Event()
         self._life = asyncio.create_task(self._live(), name=f"tree-{self.pid}")
 
     async def exited(self) -> Exit:
         """Wait for the main process alone. Its descendants may live on until `end`."""
         await self._exited.wait()
         return self.exit or Exit()
+
+    async def next_beat(self) -> None:
+        self._beaten.clear()
+        await self._beaten.wait()
 
     async def end(self) -> int:
         """CONT and TERM, up to `grace`, KILL, confirm. Return how many processes were signalled, on every call."""
@@ -79,12 +86,17 @@ class Tree:
 
     async def _end(self) -> int:
         self._lifeline.hang_up()
-        deadline = time.monotonic() + longest_ending(self._record.grace)
+        with suppress(TimeoutError):
+            async with awake_timeout(longest_ending(self._record.grace)):
+                await self._urge_keeper(SIGCONT)
+        await self._urge_keeper(SIGKILL)
+        return self._life.result()
+
+    async def _urge_keeper(self, signal: Signals) -> None:
         while not self._life.done():
-            self._system.send(*self._record.keeper, SIGCONT if time.monotonic() < deadline else SIGKILL)
+            self._system.send(*self._record.keeper, signal)
             self._system.send(*self._record.forker, SIGCONT)
             await asyncio.wait([self._life], timeout=THAW_INTERVAL)
-        return self._life.result()
 
     async def _live(self) -> int:
         """Follow the keeper's reports until no process of the tree is left."""
@@ -93,6 +105,7 @@ class Tree:
                 match report:
                     case [Report.BEAT, frozen, cpu]:
                         self.beat = Beat(time.monotonic(), frozen, cpu)
+                        self._beaten.set()
                     case [Report.EXITED, code, signal]:
                         self.exit = Exit(code, signal)
                         self._exited.set()

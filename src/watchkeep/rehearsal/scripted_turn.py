@@ -51,13 +51,13 @@ class Turn:
 
     def _step_write(self, files: dict[str, str]) -> None:
         for name, content in files.items():
-            call = self._begin_call(f"Write {name}", "edit")
+            call = self._begin_call(f"Write {name}", "edit", content=content)
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(content, encoding="utf-8")
             self._end_call(call, "", succeeded=True)
 
     def _step_shell(self, command: str) -> None:
-        call = self._begin_call(command, "execute")
+        call = self._begin_call(command, "execute", command=command)
         # A file, not a pipe: a background child must not hold the step open.
         with tempfile.TemporaryFile() as output:
             shell = subprocess.Popen(
@@ -73,7 +73,7 @@ class Turn:
 
     def _step_verb(self, verb_and_arguments: tuple[str, dict[str, Any]]) -> None:
         verb, arguments = verb_and_arguments
-        call = self._begin_call(f"mcp__watchkeep__{verb}", "other")
+        call = self._begin_call(f"mcp__watchkeep__{verb}", "other", arguments=arguments)
         try:
             reply = self._verbs.call(verb, arguments)
         except (OSError, HTTPException) as error:
@@ -120,10 +120,17 @@ class Turn:
         while not condition() and not self._cancelled.wait(POLL):
             pass
 
-    def _begin_call(self, title: str, kind: str) -> str:
+    def _begin_call(self, title: str, kind: str, **given: Any) -> str:
         call = os.urandom(4).hex()
         self._step_update(
-            {"sessionUpdate": "tool_call", "toolCallId": call, "title": title, "kind": kind, "status": "in_progress"}
+            {
+                "sessionUpdate": "tool_call",
+                "toolCallId": call,
+                "title": title,
+                "kind": kind,
+                "status": "in_progress",
+                "rawInput": given,
+            }
         )
         return call
 

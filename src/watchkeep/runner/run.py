@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 import structlog
 
@@ -12,16 +12,19 @@ from watchkeep.agents.driver import Driver, RunFailed
 from watchkeep.agents.process import AgentProcess
 from watchkeep.agents.transcript import Transcript
 from watchkeep.git.workspace import Workspace
-from watchkeep.model.commands import CancelJob, Command, End, Launch, StartJob
+from watchkeep.model.commands import CancelJob, Command, End, Launch, StartJob, Thaw
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.observations import Ended, Fault, FaultKind, Observation, Prepared
 from watchkeep.model.run_spec import Protocol, RunSpec, WorkspaceSpec
 from watchkeep.model.work import SavedWork
+from watchkeep.processes.awake import Countdown
 from watchkeep.processes.keepers import Keepers
 from watchkeep.processes.racing import first_of
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.runner.environment import agent_environment, base_environment
 from watchkeep.runner.jobs import Jobs
+from watchkeep.runner.pulses import Pulses
+from watchkeep.runner.scans import Scans
 
 log = structlog.get_logger()
 
@@ -44,27 +47,28 @@ class Run:
         self._process = AgentProcess(keepers, spec, agent_environment)
         self._driver = DRIVERS[spec.agent.protocol](spec, self._process, self._transcript, observe)
         self._jobs = Jobs(spec, keepers, observe)
+        self._scans = Scans(spec.limits.scan)
+        self._pulses = Pulses(self._process, self._driver.activity, self._scans, observe)
         self._launched = asyncio.Event()
         self._ending = asyncio.Event()
+        self._time_is_up = asyncio.Event()
         self._fault: Fault | None = None
 
     async def carry_out(self, commands: asyncio.Queue[Command]) -> None:
         try:
             with self._faults_as(FaultKind.TURN):
-                await first_of(self._obey(commands), self._work(), self._last_turn())
+                await first_of(self._obey(commands), self._work(), self._last_turn(), self._time_is_up.wait())
         finally:
             await finish_anyway(self._end())
 
     async def _obey(self, commands: asyncio.Queue[Command]) -> None:
-        """Return when the time that an `End` gave is up."""
-        deadline: float | None = None
-        with suppress(TimeoutError):
+        with ExitStack() as lingering:
             while True:
-                async with asyncio.timeout_at(deadline):
-                    command = await commands.get()
-                match command:
+                match command := await commands.get():
                     case Launch():
                         self._launched.set()
+                    case Thaw():
+                        self._pulses.thaw()
                     case StartJob():
                         self._jobs.start(command)
                     case CancelJob(job):
@@ -73,8 +77,7 @@ class Run:
                         self._jobs.cancel_all()
                         self._driver.start_no_more_turns()
                         self._ending.set()
-                        due = asyncio.get_running_loop().time() + linger
-                        deadline = due if deadline is None else min(deadline, due)
+                        lingering.callback(Countdown(linger, self._time_is_up.set).cancel)
                     case _:
                         self._driver.receive(command)
 
@@ -92,7 +95,11 @@ class Run:
         await self._launched.wait()
         if not self._ending.is_set():
             self._transcript.forget_last_output()  # what setup printed is no evidence about the agent
-            await self._driver.drive()
+            await first_of(
+                self._driver.drive(),
+                self._pulses.keep_reporting(self._spec.limits.heartbeat),
+                self._scans.keep_scanning(workspace),
+            )
 
     async def _set_up(self, workspace: Workspace) -> None:
         if not self._spec.setup or workspace.is_set_up:

@@ -18,6 +18,7 @@ from watchkeep.agents.transcript import Transcript
 from watchkeep.model.commands import CancelTurn, Command, Permit, ToolsListed
 from watchkeep.model.observations import Fault, FaultKind, Observation, TurnEnded
 from watchkeep.model.run_spec import RunSpec
+from watchkeep.processes.awake import awake_sleep, awake_timeout
 from watchkeep.processes.racing import first_of
 from watchkeep.processes.tree import Tree
 
@@ -27,10 +28,10 @@ class AcpDriver(Driver):
         self, spec: RunSpec, process: AgentProcess, transcript: Transcript, observe: Callable[[Observation], None]
     ) -> None:
         super().__init__(spec, process, transcript, observe)
-        calls = ToolCalls()
-        self._updates = Updates(transcript, calls)
+        calls = ToolCalls(self.activity)
+        self._updates = Updates(transcript, calls, self.activity)
         self._permissions = PermissionRequests(spec.agent.permissions, calls, transcript, observe)
-        self._inbound = Inbound(self._updates.receive, partial(transcript.write, voice="stdout"))
+        self._inbound = Inbound(self._updates.receive, partial(self._print, voice="stdout"))
         self._tools_listed = asyncio.Event()
         self._cancel_wanted = asyncio.Event()
         self._cleanup = AsyncExitStack()
@@ -90,7 +91,7 @@ class AcpDriver(Driver):
         self._updates.replaying = self._spec.session
         awaited = "answer"
         try:
-            async with asyncio.timeout(self._spec.limits.start):
+            async with awake_timeout(self._spec.limits.start):
                 session = await self._connect(tree)
                 ready = await session.open()
                 if quirks_of(self._spec.agent).lists_tools_late:
@@ -115,12 +116,14 @@ class AcpDriver(Driver):
 
     async def _play_turn(self, session: Session, prompt: str) -> TurnEnded | None:
         self._updates.replaying = None
+        self.activity.forget_turn()
         self._permissions.begin_turn()
         self._cancel_wanted.clear()
         # A task of its own, so that the stop ladder can still see it end once `drive` is cancelled.
         turn = self._turn = asyncio.create_task(_prompt(session, prompt))
         await first_of(asyncio.wait([turn]), self._cancel_wanted.wait())
         await self._cancel_turn(session)
+        self.activity.forget_turn()
         return turn.result()
 
     async def _cancel_turn(self, session: Session) -> None:
@@ -136,12 +139,12 @@ class AcpDriver(Driver):
             with suppress(Refused, ConnectionError):
                 await step()
 
-        await first_of(attempt(), tree.exited(), asyncio.sleep(self._spec.limits.grace))
+        await first_of(attempt(), tree.exited(), awake_sleep(self._spec.limits.grace))
 
     async def _hung_up(self) -> None:
         """Return if stdout closes and the exit, which says more, does not follow."""
         await self._inbound.closed.wait()
-        await asyncio.sleep(self._spec.limits.grace)
+        await awake_sleep(self._spec.limits.grace)
 
     def _not_ready(self, reason: str) -> RunFailed:
         return RunFailed(FaultKind.START, f"The agent {self._spec.agent.name!r} did not get ready: {reason}.")

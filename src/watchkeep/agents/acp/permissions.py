@@ -48,6 +48,8 @@ class PermissionRequests:
             case _:
                 return _outcome(Decision.CANCELLED, [])
         decision = await self._decide(call)
+        if decision is not Decision.ALLOWED:
+            self._calls.abandon(call)
         if not call.is_verb:
             self._transcript.note("permission", f"{decision}: {call.title or UNTITLED}")
         return _outcome(decision, options)

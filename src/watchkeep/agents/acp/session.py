@@ -1,6 +1,5 @@
 """One ACP session: how it is opened or continued, and the requests that it takes."""
 
-import asyncio
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ from watchkeep.agents.quirks import quirks_of
 from watchkeep.agents.transcript import Transcript, one_line
 from watchkeep.model.observations import Ready
 from watchkeep.model.run_spec import RunSpec
+from watchkeep.processes.awake import awake_timeout
 
 if TYPE_CHECKING:
     from watchkeep.agents.acp.connection import AgentConnection
@@ -69,7 +69,7 @@ class Session:
         if not self._spec.session or not method:
             return False
         try:
-            async with asyncio.timeout(self._spec.limits.start / 2):  # the other half is for a new session
+            async with awake_timeout(self._spec.limits.start / 2):  # the other half is for a new session
                 await self._connection.request(method, sessionId=self._spec.session, **self._surroundings())
         except (Refused, TimeoutError) as error:
             self._transcript.note("session", f"starting a new one, as the last did not open: {str(error) or 'timeout'}")

@@ -4,22 +4,29 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from watchkeep.agents.activity import Activity
 from watchkeep.agents.transcript import one_line
 
 MCP_SERVER = "watchkeep"
 VERB_TOOL = re.compile(rf"(mcp__{MCP_SERVER}__|{MCP_SERVER}_)[a-z]+(_[a-z]+)*")
+# As a tool, under any agent's name for it, or as a shell command.
+WAITING_VERB = re.compile(rf"{MCP_SERVER}(__?|\s+call\s+)(wait|run[_-]job|get[_-]job)\b")
 TITLE_CHARACTERS = 2000
 REMEMBERED = 256
 
 
 @dataclass(slots=True)
 class ToolCall:
+    id: str | None = None  # in `Activity`, once it has begun
     title: str = ""
     result: str = ""
     announced: bool = False
     finished: bool = False
     tool: str | None = None  # its name, where the agent's program states it
     titled_as_verb: bool = True  # in every description so far
+    waits: bool = False  # it calls a waiting verb, which is meant to be repeated
+    input_hash: int = 0
+    result_hash: int = 0
 
     @property
     def is_verb(self) -> bool:
@@ -37,10 +44,15 @@ class ToolCall:
             # Qwen Code titles an MCP call with its arguments alone.
             named = f"{self.tool} {title}" if self.tool and title.startswith("{") else title
             self.title = one_line(named, TITLE_CHARACTERS)
+        arguments = str(fields.get("rawInput") or "")
+        if arguments:
+            self.input_hash = hash(arguments)
+        self.waits |= bool(WAITING_VERB.search(f"{self.tool} {self.title} {arguments[:TITLE_CHARACTERS]}"))
 
 
 class ToolCalls:
-    def __init__(self) -> None:
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
         self._calls: dict[int, ToolCall] = {}
 
     def learn(self, fields: dict[str, Any]) -> ToolCall:
@@ -50,9 +62,23 @@ class ToolCalls:
         if call is None or call.finished:  # some models use one id again and again
             call = self._calls[key] = ToolCall()
         call.learn(fields)
+        # A bare update is a keep-alive, and begins nothing even if its call is unknown.
+        if call.id is None and (call.title or fields.get("sessionUpdate") == "tool_call"):
+            call.id = self._activity.open_call()
         if len(self._calls) > REMEMBERED:
-            del self._calls[next(iter(self._calls))]
+            self.abandon(self._calls.pop(next(iter(self._calls))))
         return call
+
+    def finish(self, call: ToolCall) -> None:
+        call.finished = True
+        if call.id:
+            fingerprint = (call.tool, call.title, call.input_hash, call.result_hash)
+            self._activity.close_call(call.id, None if call.waits else fingerprint)
+
+    def abandon(self, call: ToolCall) -> None:
+        """For a call whose end we may never hear of."""
+        if call.id:
+            self._activity.forget_call(call.id)
 
 
 def _qualified_tool(fields: dict[str, Any]) -> str | None:

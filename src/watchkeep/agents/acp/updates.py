@@ -1,15 +1,19 @@
 """Writes session updates into the transcript. An update of an unknown kind or shape is passed over."""
 
+import re
 from typing import Any
 
 from watchkeep.agents.acp.tool_calls import ToolCalls
+from watchkeep.agents.activity import Activity
 from watchkeep.agents.transcript import Transcript, one_line
 
 LINE_CHARACTERS = 400
+RETRY_NOTICE = re.compile(r"\W*\[Retry \d+/\d+\]")  # Gemini CLI sends it as a thought
 
 
 class Updates:
-    def __init__(self, transcript: Transcript, calls: ToolCalls) -> None:
+    def __init__(self, transcript: Transcript, calls: ToolCalls, activity: Activity) -> None:
+        self._activity = activity
         self._transcript = transcript
         self._calls = calls
         # A loaded session replays its history, and some agents go on doing so after they have answered.
@@ -23,25 +27,34 @@ class Updates:
     def _show(self, update: dict[str, Any]) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": content}:
-                self._transcript.write(_text(content))
+                self._say(_text(content))
             case {"sessionUpdate": "agent_thought_chunk", "content": content}:
-                self._transcript.write(_text(content), "thinking")
+                self._say(_text(content), "thinking")
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 self._show_tool_call(update)
             case {"sessionUpdate": "plan", "entries": list(entries)}:
                 steps = (f"{step.get('content')} ({step.get('status')})" for step in entries if isinstance(step, dict))
                 self._note("plan", "; ".join(steps))
+                self._activity.count_output()
+
+    def _say(self, text: str, voice: str = "") -> None:
+        self._transcript.write(text, voice)
+        if text and not (voice and RETRY_NOTICE.match(text)):
+            self._activity.count_output()
 
     def _show_tool_call(self, update: dict[str, Any]) -> None:
         call = self._calls.learn(update)
         status = update.get("status")
-        call.finished = status in ("completed", "failed")
-        under_way = call.finished or status == "in_progress" or _has_input(update)
+        finished = status in ("completed", "failed")
+        under_way = finished or status == "in_progress" or _has_input(update)
         if under_way and call.title and not call.announced:
             call.announced = True
             self._note("tool", call.title)
         if status != "pending" and (result := _result(update)):
             call.result = one_line(result, LINE_CHARACTERS)
+            call.result_hash = hash((result, _diffs(update)))
+        if finished:
+            self._calls.finish(call)
         if status == "failed":
             self._transcript.note("failed", call.result or one_line(call.title, LINE_CHARACTERS))
         elif status == "completed" and call.result:
@@ -65,6 +78,14 @@ def _result(update: dict[str, Any]) -> str:
             return text
         case {"rawOutput": {"result": {"content": list(parts)}}}:
             return " ".join(map(_text, parts))
+    return ""
+
+
+def _diffs(update: dict[str, Any]) -> str:
+    """Where an agent does not show a call's input, only these tell two edits of one file apart."""
+    match update:
+        case {"content": list(parts)}:
+            return str([part for part in parts if isinstance(part, dict) and part.get("type") == "diff"])
     return ""
 
 

@@ -9,6 +9,8 @@ from watchkeep.processes.systems.system import Process
 
 # Seconds to go on killing. What outlasts them is stuck in the kernel or belongs to another user, and is given up.
 CONFIRM = 10.0
+# A wait that ends this many seconds late was slept through: the process was frozen, or the machine was.
+GAP = 0.5
 
 
 def end_tree(census: Census, grace: float, is_over: Callable[[], bool] | None = None) -> int:
@@ -42,14 +44,16 @@ def is_empty(census: Census) -> bool:
 
 
 def polls(seconds: float) -> Iterator[None]:
-    """Yield at once, and then at growing intervals until the time is up."""
-    deadline = time.monotonic() + seconds
-    pause = 0.001
+    """Yield at once, and then at growing intervals until the time is up. Time asleep does not count."""
+    left, pause = seconds, 0.001
     yield
-    while (left := deadline - time.monotonic()) > 0:
+    while left > 0:
+        began, worked = time.monotonic(), time.thread_time()
         time.sleep(min(pause, left))
-        pause = min(pause * 2, 0.05)
         yield
+        elapsed = time.monotonic() - began
+        left -= elapsed if elapsed < GAP else pause + time.thread_time() - worked
+        pause = min(pause * 2, 0.05)
 
 
 def _living(census: Census) -> list[Process]:
