@@ -9,7 +9,6 @@ from pathlib import Path
 from watchkeep.cli.client import Client
 from watchkeep.cli.follow import follow_project
 from watchkeep.cli.terminal import indented, say
-from watchkeep.config.home import Home
 from watchkeep.rehearsal.sample import Sample
 
 
@@ -18,7 +17,7 @@ def show_demo(*, keep: bool) -> bool:
     try:
         sample = Sample(folder)
         asyncio.run(sample.create())
-        client = Client(Home(folder / "home"), sample.repository)
+        client = Client(sample.home, sample.repository)
         say(sample.introduction)
         for task in sample.tasks:
             client.ask_here("add", **task)

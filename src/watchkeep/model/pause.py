@@ -8,7 +8,7 @@ from watchkeep.model.run import Cause
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pause:
-    """For every project that launches the agent in the same way. A probe that gets to work ends it, as does `resume`."""
+    """For every project that launches the agent in the same way. A probe that works ends it, as does `resume`."""
 
     id: int = 0
     launch: str  # a digest of the command and its environment

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.config.home import SETTINGS_FILE, Home
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.processes.programs import run_program
 
@@ -20,6 +20,7 @@ _IDENTITY = {"NAME": "Watchkeep demo", "EMAIL": "demo@watchkeep.invalid"}
 class Sample:
     def __init__(self, folder: Path) -> None:
         self.repository = folder / "textkit"
+        self.home = Home(folder / "home")
         self._folder = folder
         self._plan = tomllib.loads(files("watchkeep.rehearsal").joinpath("sample.toml").read_text("utf-8"))
         self.introduction: str = self._plan["introduction"]
@@ -38,6 +39,8 @@ class Sample:
                 [sys.executable, "-m", "watchkeep.rehearsal.scripted_agent", str(script)], ensure_ascii=False
             ),
         )
+        self.home.create()
+        self.home.settings.write_text(self._plan["home_settings"])
         self.repository.mkdir()
         for name, text in (self._plan["files"] | {SETTINGS_FILE: settings}).items():
             (self.repository / name).write_text(text)

@@ -25,7 +25,10 @@ _CANCELLED = WatchkeepError(Code.INVALID_STATE, "You cancelled this call.", "`ge
 
 def create_manager(gateway: Gateway) -> StreamableHTTPSessionManager:
     tools = _Tools(gateway)
-    server = Server("watchkeep", on_list_tools=tools.list, on_call_tool=tools.call)
+    # Left to look a schema up by itself, the library would list the tools again on every call.
+    server = Server(
+        "watchkeep", on_list_tools=tools.list, on_call_tool=tools.call, get_tool_input_schema=lambda _: None
+    )
     server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, tools.cancel)
     # In the newest protocol a client cancels by hanging up. In the older ones that is only a dropped connection.
     return StreamableHTTPSessionManager(
