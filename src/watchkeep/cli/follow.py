@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 
-import uvloop
-
+from watchkeep.app.event_loop import run_to_the_end
 from watchkeep.app.home_lock import HomeLock, SupervisorRecord
 from watchkeep.app.logs import configure_logs
 from watchkeep.app.signals import told_to_end
@@ -27,7 +26,7 @@ _BEFORE_TAKING_OVER = 0.5
 def follow_project(client: Client, titles: Sequence[str], seconds: float | None) -> bool:
     """Says whether every task ended up done, canceled or in the backlog."""
     with Progress() as progress:
-        project = uvloop.run(_Following(client, titles, progress).run(seconds))
+        project = run_to_the_end(_Following(client, titles, progress).run(seconds))
     progress.conclude(project)
     return _SETTLED.issuperset(project["counts"])
 

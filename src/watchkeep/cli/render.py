@@ -11,6 +11,7 @@ from watchkeep.model.plain_text import one_line
 from watchkeep.model.status import Status
 
 _OUTPUT_LINES = 15
+_UNDELIVERED_LINES = 5
 
 
 def title(task: Json, most: int = 70) -> str:
@@ -100,6 +101,29 @@ def needs_a_person(project: Json) -> Iterator[str]:
             yield f"    → {remedy}"
 
 
+def delivery_problems(project: Json) -> Iterator[str]:
+    for endpoint in project["notify"]:
+        if owed := endpoint["undelivered"]:
+            yield f"{wording.count(len(owed), 'alert')} not yet delivered to {endpoint['endpoint']}:"
+        elif endpoint["problem"]:
+            yield f"No alert can be sent to {endpoint['endpoint']}:"
+        if endpoint["problem"]:
+            yield f"  {endpoint['problem']}{_next_try(endpoint)}"
+        yield from (f"  {local_time(alert['at'])}  {one_line(alert['text'])}" for alert in owed[-_UNDELIVERED_LINES:])
+
+
+def troubled_loops(loops: list[Json]) -> Iterator[str]:
+    for loop in loops:
+        if loop["last_error"]:
+            restarts = wording.count(loop["restarts"], "restart")
+            yield f'The loop "{one_line(loop["name"])}" is {loop["state"]}, after {restarts}.{_next_try(loop)}'
+            yield f"  Its last error: {one_line(loop['last_error'])}"
+
+
+def _next_try(subject: Json) -> str:
+    return f" Next try: {local_time(subject['next_try'])}." if subject["next_try"] else ""
+
+
 def project_status(project: Json) -> Iterator[str]:
     yield f"{project['path']}: {counts(project['counts'])}{' (stopped)' if project['stopped'] else ''}"
     if any(project["today"].values()):
@@ -120,6 +144,7 @@ def project_status(project: Json) -> Iterator[str]:
     if project["alerts"]:
         yield "Alerts of the last day:"
         yield from (f"  {local_time(alert['at'])}  {one_line(alert['text'])}" for alert in project["alerts"])
+    yield from delivery_problems(project)
 
 
 def status(data: Json) -> Iterator[str]:
@@ -127,6 +152,7 @@ def status(data: Json) -> Iterator[str]:
         yield f"The supervisor is up: pid {supervisor['pid']}, {supervisor['url']}"
     else:
         yield "No supervisor is up. `watchkeep run` starts one."
+    yield from troubled_loops(data["loops"])
     if data["settings_problem"]:
         yield f"The home's settings are broken.\n{indented(data['settings_problem'], 2)}"
     yield from (f"{wait(pause)}. `watchkeep resume` lifts that." for pause in data["pauses"])

@@ -2,8 +2,7 @@
 
 import os
 
-import uvloop
-
+from watchkeep.app.event_loop import run_to_the_end
 from watchkeep.app.home_lock import SupervisorRecord
 from watchkeep.app.hosting import hosting
 from watchkeep.app.logs import configure_logs
@@ -33,4 +32,4 @@ def serve_home(client: Client, host: str, port: int) -> None:
         )
     with found:
         configure_logs(client.home, to_terminal=True)
-        uvloop.run(serve())
+        run_to_the_end(serve())

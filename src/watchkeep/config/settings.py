@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from watchkeep.config.notify import Endpoint, endpoints_of
 from watchkeep.config.presets import PRESETS
 from watchkeep.config.spelling import suggestion
 from watchkeep.config.units import parse_duration, parse_size
@@ -96,6 +97,7 @@ class Settings(Table):
     base: Words | None = None
     branch: Words = "watchkeep/landed"
     protect: tuple[Words, ...] = ()
+    notify: Annotated[tuple[Words, ...], Field(repr=False)] = ()
     agents: dict[str, Agent] = {}
     jobs: dict[str, JobSettings] = {}
     breaker: BreakerSettings = BreakerSettings()
@@ -130,9 +132,14 @@ class Settings(Table):
         return list(dict.fromkeys([*self.agents, *PRESETS]))
 
     @property
+    def endpoints(self) -> tuple[Endpoint, ...]:
+        return endpoints_of(self.notify)
+
+    @property
     def withheld(self) -> frozenset[str]:
         """The supervisor's environment variables that nothing in a workspace may see."""
-        return frozenset({"WATCHKEEP_DATABASE", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"})
+        secrets = (name for endpoint in self.endpoints for name in endpoint.variables)
+        return frozenset({"WATCHKEEP_DATABASE", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", *secrets})
 
     @property
     def default_agent(self) -> str:

@@ -45,6 +45,21 @@ class Alert:
     at: float
     key: str | None = None  # an alert with a key is raised once in its project
     text: str
+    addressed: bool = False  # it has a delivery for each endpoint that is to get it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delivery:
+    """One alert on its way to one endpoint."""
+
+    id: int = 0
+    project: int
+    alert: int
+    endpoint: str  # a digest of its entry in `notify`
+    failures: int = 0
+    problem: str | None = None
+    next_try: float | None = None
+    delivered_at: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

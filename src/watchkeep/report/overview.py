@@ -1,11 +1,13 @@
 """The projects at a glance: what is working, what waits, and what needs a person."""
 
+import os
 from dataclasses import dataclass
 
 from watchkeep.model.history import Alert
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
+from watchkeep.report.deliveries import Undelivered
 from watchkeep.report.views import Json, history_view, job_view, run_view, task_view
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import Decisions
@@ -21,11 +23,12 @@ class Overview:
     snapshot: Snapshot
     counts: dict[int, dict[Status, int]]
     alerts: list[Alert]
+    undelivered: Undelivered
 
     @classmethod
     def read(cls, tx: Transaction) -> "Overview":
         alerts = queries.alerts_since(tx, tx.now - _RECENT, _MOST_ALERTS)
-        return cls(queries.snapshot(tx), queries.status_counts(tx), alerts)
+        return cls(queries.snapshot(tx), queries.status_counts(tx), alerts, Undelivered.read(tx))
 
     def project_view(self, project: Project, conditions: Conditions, decisions: Decisions) -> Json:
         here = conditions.projects[project.id]
@@ -45,4 +48,5 @@ class Overview:
             "jobs": [job_view(job) for job in self.snapshot.jobs if job.project == project.id],
             "open_tasks": [task_view(task, decisions.waiting.get(task.id)) for task in open_tasks],
             "alerts": [history_view(alert) for alert in self.alerts if alert.project == project.id],
+            "notify": self.undelivered.view(project.id, here.settings, os.environ),
         }

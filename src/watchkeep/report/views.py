@@ -7,6 +7,7 @@ from typing import Any
 from watchkeep.model.breaker import Breaker
 from watchkeep.model.history import Alert, Event, Note
 from watchkeep.model.job import Job
+from watchkeep.model.loop import LoopHealth
 from watchkeep.model.pause import Pause
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
@@ -100,6 +101,10 @@ def job_view(job: Job) -> Json:
         "finding": job.finding,
         "waiting": waiting_view(unresolved_job(job)) if job.unresolved else None,
     }
+
+
+def loop_view(loop: LoopHealth) -> Json:
+    return asdict(loop) | {"state": loop.state, "next_try": timestamp(loop.next_try)}
 
 
 def history_view(record: Event | Note | Alert) -> Json:

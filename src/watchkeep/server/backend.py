@@ -8,6 +8,7 @@ from typing import Protocol
 from watchkeep.config.home import Home
 from watchkeep.config.settings import HomeSettings, Settings
 from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.processes.identity import ProcessIdentity
@@ -30,6 +31,10 @@ class Supervision(Protocol):
     def conditions(self, snapshot: Snapshot) -> Conditions: ...
 
     def judge(self, snapshot: Snapshot) -> Decisions: ...
+
+    def loops(self) -> list[LoopHealth]: ...
+
+    async def flush_alerts(self) -> None: ...
 
     async def try_branch(self, project: Project) -> None: ...
 

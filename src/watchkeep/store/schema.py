@@ -195,5 +195,18 @@ alerts = _table(
     _required("at", Double),
     Column("key", Text),
     _required("text", Prose),
+    Column("addressed", Boolean, nullable=False, index=True),
     _partial_index("one_alert_a_key", "key", "project", where="key IS NOT NULL", unique=True),
+)
+
+deliveries = _table(
+    "deliveries",
+    _belongs_to("project", "projects", index=False),
+    _belongs_to("alert", "alerts", index=False),
+    _required("endpoint", Text),
+    _required("failures", Integer),
+    Column("problem", Prose),
+    Column("next_try", Double),
+    Column("delivered_at", Double, index=True),
+    Index("one_delivery_an_endpoint", "alert", "endpoint", unique=True),
 )

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Table
 
-from watchkeep.model.history import Alert, Event, Note, Remembered
+from watchkeep.model.history import Alert, Delivery, Event, Note, Remembered
 from watchkeep.model.job import Job
 from watchkeep.model.pause import Pause, Spending
 from watchkeep.model.project import Project
@@ -38,6 +38,7 @@ class Transaction:
     events = _RowsOf(schema.events, Event)
     notes = _RowsOf(schema.notes, Note)
     alerts = _RowsOf(schema.alerts, Alert)
+    deliveries = _RowsOf(schema.deliveries, Delivery)
 
     def __init__(self, execute: Execute, now: float) -> None:
         self.execute = execute

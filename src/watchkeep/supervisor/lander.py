@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Collection
 from functools import partial
+from itertools import count
 
 from watchkeep.board import landings
 from watchkeep.board.runs import still_stands
 from watchkeep.config.settings import Settings
 from watchkeep.git.landing import Candidate, Conflict, Empty, Markers, Protected, Tip
+from watchkeep.git.program import DEADLINE as GIT_DEADLINE
 from watchkeep.git.refs import saved_ref
 from watchkeep.git.workspace import Workspace
 from watchkeep.model import wording
@@ -35,22 +37,31 @@ class Lander:
         self._branch = branch
         self._project = branch.project
         self._allowed: list[Task] = []
-        self._attempt: tuple[int, asyncio.Task[None]] | None = None
+        # One of each at most, unless a pass hung and what it had started has not ended yet.
+        self._attempts: dict[asyncio.Task[None], int] = {}
+        self._check_folders: set[str] = set()
 
     def allow(self, tasks: list[Task]) -> None:
         """The tasks that the rules let land now. An attempt at any other is given up."""
         if tasks != self._allowed:
             self._allowed = tasks
             self.wake.announce()
-        if self._attempt and self._attempt[0] not in {task.id for task in tasks}:
-            self._attempt[1].cancel()
+        self._cancel_attempts(set(self._attempts.values()) - {task.id for task in tasks})
 
     async def give_up(self, tasks: Collection[int]) -> None:
         """Returns once no check is running for any of `tasks`."""
         self._allowed = [task for task in self._allowed if task.id not in tasks]
-        if self._attempt and self._attempt[0] in tasks:
-            self._attempt[1].cancel()
-            await asyncio.wait([self._attempt[1]])
+        if attempts := self._cancel_attempts(tasks):
+            await asyncio.wait(attempts)
+
+    def time_needed(self) -> float:
+        """The longest that a healthy pass takes: it may check the merged tree and then the tip, each after `setup`."""
+        try:
+            settings = self._context.surroundings.settings(self._project)
+        except WatchkeepError:
+            return GIT_DEADLINE
+        commands = sum(map(bool, (settings.setup, settings.check))) if settings.check else 0
+        return GIT_DEADLINE + 2 * commands * (settings.limits.check + settings.limits.grace)
 
     async def step(self) -> float:
         if not self._allowed:
@@ -70,15 +81,18 @@ class Lander:
                 return 0
         return _LOOK_AGAIN
 
+    def _cancel_attempts(self, tasks: Collection[int]) -> list[asyncio.Task[None]]:
+        return [attempt for attempt, task in self._attempts.items() if task in tasks and attempt.cancel()]
+
     async def _attempt_once(self, task: Task) -> None:
         attempt = asyncio.create_task(self._land_or_count_fault(task))
-        self._attempt = task.id, attempt
+        self._attempts[attempt] = task.id
+        attempt.add_done_callback(self._attempts.pop)
         try:
             await asyncio.wait([attempt])
         finally:
-            attempt.cancel()
-            await asyncio.wait([attempt])
-            self._attempt = None
+            if attempt.cancel():
+                await asyncio.wait([attempt])
         if not attempt.cancelled():
             attempt.result()
         await self._remove_workspace_if_done(task)
@@ -148,18 +162,23 @@ class Lander:
     async def _check(self, commit: str, settings: Settings) -> Outcome | None:
         if settings.check is None:
             return None
-        return await self._context.checker.check(
-            CheckSpec(
-                repository=self._project.root,
-                folder=self._context.home.workspace(self._context.store.board, f"check-{self._project.id}"),
-                commit=commit,
-                setup=settings.setup,
-                check=settings.check,
-                timeout=settings.limits.check,
-                grace=settings.limits.grace,
-                withheld=settings.withheld,
-            )
+        names = (f"check-{self._project.id}-{number}" for number in count(1))
+        folder = next(name for name in names if name not in self._check_folders)
+        spec = CheckSpec(
+            repository=self._project.root,
+            folder=self._context.home.workspace(self._context.store.board, folder),
+            commit=commit,
+            setup=settings.setup,
+            check=settings.check,
+            timeout=settings.limits.check,
+            grace=settings.limits.grace,
+            withheld=settings.withheld,
         )
+        self._check_folders.add(folder)
+        try:
+            return await self._context.checker.check(spec)
+        finally:
+            self._check_folders.remove(folder)
 
     async def _basis_now(self) -> str:
         try:

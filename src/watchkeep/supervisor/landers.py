@@ -26,7 +26,7 @@ class Landers:
     def allow(self, landable: list[Task], snapshot: Snapshot) -> None:
         for project in {task.project for task in landable} - self._landers.keys():
             lander = self._landers[project] = Lander(self._context, self.branch(snapshot.projects[project]))
-            self._loops.start(f"landing in project {project}", lander.step, lander.wake)
+            self._loops.start(f"landing in project {project}", lander.step, lander.wake, lander.time_needed)
         for project, lander in self._landers.items():
             lander.allow([task for task in landable if task.project == project])
 

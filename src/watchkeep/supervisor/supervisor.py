@@ -7,15 +7,18 @@ from functools import partial
 
 import structlog
 
+from watchkeep.alerts.outbox import Outbox
 from watchkeep.board import landings, runs
 from watchkeep.config.settings import HomeSettings, Settings
 from watchkeep.model.commands import ToolsListed
 from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import LEFT, Decisions, decide
 from watchkeep.store import queries
+from watchkeep.store.changes import Changes
 from watchkeep.store.transaction import Transaction
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.dispatcher import Dispatcher
@@ -39,6 +42,7 @@ class Supervisor:
         self._store = context.store
         self._surroundings = context.surroundings
         self._loops = Loops()
+        self._outbox = Outbox(context.store, context.surroundings.settings)
         self._live = LiveRuns(context)
         self._landers = Landers(context, self._loops)
         self._is_running = False
@@ -48,6 +52,7 @@ class Supervisor:
         await self._end_earlier_processes()
         await self._store.write(_look_at_holds_again)
         self._is_running = True
+        self._loops.start("alerts", self._outbox.step, Changes())
         self._loops.start("dispatch", Dispatcher(self._context, self._live, self._landers).step, self._store.changes)
         try:
             yield
@@ -66,6 +71,7 @@ class Supervisor:
             live.end(linger=0)
         await ending_loops
         await self._live.drain(_SHUTDOWN)
+        await self._outbox.close()
 
     @property
     def home_settings(self) -> HomeSettings:
@@ -83,6 +89,12 @@ class Supervisor:
 
     def judge(self, snapshot: Snapshot) -> Decisions:
         return decide(snapshot, self.conditions(snapshot), self._store.clock())
+
+    def loops(self) -> list[LoopHealth]:
+        return self._loops.health()
+
+    async def flush_alerts(self) -> None:
+        await self._outbox.flush()
 
     async def try_branch(self, project: Project) -> None:
         await self._landers.branch(project).tip()

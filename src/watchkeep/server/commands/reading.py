@@ -8,7 +8,7 @@ from watchkeep.git.repository import Repository
 from watchkeep.model.status import Status
 from watchkeep.report.overview import Overview
 from watchkeep.report.tasks import Listing, Story
-from watchkeep.report.views import Json, pause_view, run_view
+from watchkeep.report.views import Json, loop_view, pause_view, run_view
 from watchkeep.rules.decide import decide
 from watchkeep.server.arguments import Arguments, Id, Words
 from watchkeep.server.backend import Backend
@@ -54,6 +54,7 @@ async def status(backend: Backend, arguments: Where) -> Json:
     problem = backend.supervision.home_problem
     return {
         "supervisor": backend.url and {"pid": os.getpid(), "url": backend.url},
+        "loops": [loop_view(loop) for loop in backend.supervision.loops()],
         "board": backend.store.board,
         "settings_problem": problem and problem.message,
         "pauses": [pause_view(pause) for pause in overview.snapshot.pauses.values()],

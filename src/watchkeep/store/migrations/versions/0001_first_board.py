@@ -45,10 +45,12 @@ def upgrade() -> None:
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("key", sa.Text(), nullable=True),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("addressed", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_alerts_project"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_alerts_addressed"), "alerts", ["addressed"], unique=False)
     op.create_index(op.f("ix_alerts_project"), "alerts", ["project"], unique=False)
     op.create_index(
         "one_alert_a_key",
@@ -133,6 +135,23 @@ def upgrade() -> None:
         postgresql_where=sa.text("key IS NOT NULL"),
     )
     op.create_index("tasks_by_status", "tasks", ["status", "project", "changed_at"], unique=False)
+    op.create_table(
+        "deliveries",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("alert", ID, nullable=False),
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("next_try", sa.Double(), nullable=True),
+        sa.Column("delivered_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["alert"], ["alerts.id"], name=op.f("fk_deliveries_alert"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_deliveries_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_deliveries_delivered_at"), "deliveries", ["delivered_at"], unique=False)
+    op.create_index("one_delivery_an_endpoint", "deliveries", ["alert", "endpoint"], unique=True)
     op.create_table(
         "events",
         sa.Column("id", ID, nullable=False),

@@ -1,0 +1,1 @@
+"""Sends stored alerts to the endpoints in `notify`."""
