@@ -54,6 +54,21 @@ def test_an_id_that_is_used_again_is_a_new_call():
     assert transcript_of(*calls) == "[tool] ls\n[tool] pwd\n"
 
 
+def test_calls_that_differ_only_in_streamed_output_or_in_their_diff_are_no_repeats():
+    def streamed(text):
+        return call(title="make", status="completed", _meta={"terminal_output_delta": {"data": text}})
+
+    def edited(text):
+        return call(title="Edit", status="completed", content=[{"type": "diff", "path": "a", "newText": text}])
+
+    activity = Activity()
+    reader = Updates(Transcript([].append), ToolCalls(activity), activity)
+    for make in (streamed, edited):
+        for text in ("one", "two", "two"):
+            reader.receive({"sessionId": "s", "update": make(text)})
+        assert activity.repeats == 2
+
+
 def test_a_plan_is_one_line():
     entries = [{"content": "Read", "status": "completed"}, {"content": "Write", "status": "pending"}]
     assert transcript_of({"sessionUpdate": "plan", "entries": entries}) == "[plan] Read (completed); Write (pending)\n"

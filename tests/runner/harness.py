@@ -24,6 +24,11 @@ def shell(script, *arguments, **settings):
     return AgentSpec("shell", Protocol.COMMAND, ("sh", "-c", script, "sh", *arguments), **settings)
 
 
+def update(kind, **fields):
+    """A step of the scripted agent."""
+    return {"update": {"sessionUpdate": kind, **fields}}
+
+
 def is_gone(pid_file):
     try:
         return psutil.Process(int(pid_file.read_text())).status() == psutil.STATUS_ZOMBIE

@@ -96,6 +96,13 @@ async def test_a_preset_gets_its_mode_and_its_defaults(bench, preset, permission
     assert f"[result] {environment}" in run.transcript
 
 
+async def test_codex_is_told_to_wait_for_the_verbs_whenever_a_session_opens(bench):
+    agent = bench.scripted([], preset="codex")
+    await bench.one_turn(agent, session=(await bench.one_turn(agent)).ready.session)
+    told = {request["method"]: request["params"].get("_meta") for request in bench.recorded("requests")}
+    assert told["session/new"] == told["session/resume"] == {"mcpStartupAwaitTimeoutMs": 60_000}
+
+
 async def test_an_agent_that_lists_tools_late_is_ready_only_once_it_has(bench):
     run = await bench.launch(bench.scripted([], preset="qwen"))
     await eventually(lambda: "session/set_mode" in bench.methods())

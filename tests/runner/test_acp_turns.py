@@ -42,11 +42,11 @@ async def test_a_cancel_between_turns_spares_the_next(bench):
 
 
 async def test_an_error_ends_the_turn_but_not_the_session(bench):
-    error = {"code": -32603, "message": "Overloaded", "data": {"errorKind": "rate_limit"}}
+    error = {"code": -32603, "message": "Overloaded", "data": {"errorKind": "overloaded"}}
     run = await bench.prompt(bench.scripted([{"error": error}], []))
     fault = (await run.next(TurnEnded)).fault
     assert fault.kind is FaultKind.TURN
-    assert fault.detail == 'Overloaded (code -32603: {"errorKind": "rate_limit"})'
+    assert fault.detail == 'Overloaded (code -32603: {"errorKind": "overloaded"})'
     run.send(Prompt("Again"))
     assert await run.next(TurnEnded) == TurnEnded("end_turn")
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import psutil
 
-from tests.runner.harness import LIMITS, SAVED_REF, shell, written
+from tests.runner.harness import LIMITS, SAVED_REF, shell, update, written
 from tests.support.repositories import git
 from watchkeep.model.commands import CancelTurn, Prompt, Thaw
 from watchkeep.model.observations import TurnEnded
@@ -12,10 +12,6 @@ from watchkeep.model.probe import Probe
 from watchkeep.model.run_spec import Protocol
 
 QUICK = replace(LIMITS, heartbeat=0.05, scan=0.05)
-
-
-def update(kind, **fields):
-    return {"update": {"sessionUpdate": kind, **fields}}
 
 
 async def test_an_agent_has_a_pulse_before_it_is_ready_and_its_stderr_is_no_output(bench):

@@ -12,7 +12,7 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.support.scripted_model_apis import api_for
+from tests.support.scripted_model_apis import RETRY_AFTER, api_for
 from tests.support.scripted_model_tools import call_for, is_main_request
 
 
@@ -32,6 +32,8 @@ def say(text):
 # A fault answers every request from then on, as a real one does, until the script is replaced.
 UNAUTHORIZED = {"kind": "unauthorized", "lasting": True}
 USAGE_LIMIT = {"kind": "usage_limit", "lasting": True}
+RATE_LIMIT = {"kind": "rate_limit", "lasting": True}  # only its Retry-After says that it will last
+BAD_REQUEST = {"kind": "bad_request", "lasting": True}
 HUNG_STREAM = {"kind": "hung_stream", "lasting": True}
 
 
@@ -120,6 +122,10 @@ class Handler(BaseHTTPRequestHandler):
                 self._send_json(401, *api.unauthorized())
             case "usage_limit":
                 self._send_json(429, *api.usage_limit())
+            case "rate_limit":
+                self._send_json(429, {"error": {"message": "Too many requests"}}, RETRY_AFTER)
+            case "bad_request":
+                self._send_json(400, {"error": {"message": "No such model"}})
             case "hung_stream":
                 self._stream(api.text("Let me see")[:1])
                 self.rfile.read()  # returns when the agent hangs up

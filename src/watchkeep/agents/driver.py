@@ -16,9 +16,9 @@ from watchkeep.model.run_spec import AgentSpec, RunSpec
 class RunFailed(Exception):
     """The run cannot go on."""
 
-    def __init__(self, kind: FaultKind, detail: str) -> None:
+    def __init__(self, kind: FaultKind, detail: str, resets_at: float | None = None) -> None:
         super().__init__(detail)
-        self.fault = Fault(kind, detail)
+        self.fault = Fault(kind, detail, resets_at)
 
 
 class Driver(ABC):

@@ -29,6 +29,7 @@ class Quirks:
     mode_is_config_option: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     lists_tools_late: bool = False  # after the session opens, so that an early prompt would find no verbs
+    context_fill_is_spent: bool = False  # it is stated once for each reply, and so is that reply's tokens
     session_meta: Mapping[str, int] = field(default_factory=dict)  # the `_meta` of a request that opens a session
 
 
@@ -41,10 +42,10 @@ def quirks_of(agent: AgentSpec) -> Quirks:
         case "codex":
             # The mode between these two runs commands unasked, yet keeps them off the network.
             mode = "agent-full-access" if allowed else "read-only"
-            return Quirks(mode, env={"NO_BROWSER": "1"}, session_meta=CODEX_WAITS_FOR_VERBS)
+            return Quirks(mode, env={"NO_BROWSER": "1"}, context_fill_is_spent=True, session_meta=CODEX_WAITS_FOR_VERBS)
         case "gemini":
             # Every workspace is a new folder, and an untrusted folder gets no MCP servers.
-            return Quirks("default", env={"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+            return Quirks("default", env={"GEMINI_CLI_TRUST_WORKSPACE": "true"}, context_fill_is_spent=True)
         case "opencode":
             asking = {} if allowed else {"OPENCODE_PERMISSION": json.dumps(OPENCODE_ASKS)}
             return Quirks("build", mode_is_config_option=True, env={"OPENCODE_DISABLE_AUTOUPDATE": "1"} | asking)

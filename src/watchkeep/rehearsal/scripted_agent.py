@@ -90,7 +90,8 @@ class ScriptedAgent:
         prompt = "".join(block.get("text", "") for block in params["prompt"])
         steps = self._script.next_turn(params["sessionId"], prompt)
         self._script.record("prompts", resumed=self._resumed, text=prompt)
-        return {"stopReason": self._turn.play(steps)}
+        turn = self._turn
+        return {"stopReason": turn.play(steps), "usage": turn.usage}
 
 
 if __name__ == "__main__":

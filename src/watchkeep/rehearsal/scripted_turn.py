@@ -31,6 +31,7 @@ class Turn:
         self._verbs = verbs
         self._cancelled = threading.Event()
         self._stop_reason: str | None = None
+        self.usage: dict[str, int] | None = None
 
     def play(self, steps: list[Step]) -> str:
         """Return the stop reason."""
@@ -109,6 +110,10 @@ class Turn:
 
     def _step_stop(self, reason: str) -> None:
         self._stop_reason = reason
+
+    def _step_tokens(self, tokens: int) -> None:
+        """Have the turn's answer state this many tokens."""
+        self.usage = {"inputTokens": tokens, "outputTokens": 0, "totalTokens": tokens}
 
     def _step_update(self, update: Any) -> None:
         self._wire.update(self._session, update)

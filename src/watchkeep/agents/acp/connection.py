@@ -25,7 +25,9 @@ class AgentConnection:
             result = await self._connection.send_request(method, params)
         except RequestError as error:
             data = "" if error.data is None else f": {json.dumps(error.data, ensure_ascii=False)}"
-            raise Refused(f"{error} (code {error.code}{data})") from error
+            reason = f"{error} (code {error.code}{data})"
+            code = error.code if isinstance(error.code, int) else 0
+            raise Refused(reason, code=code, message=str(error), data=error.data) from error
         return result if isinstance(result, dict) else {}
 
     async def notify(self, method: str, **params: Any) -> None:

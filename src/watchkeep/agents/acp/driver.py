@@ -5,7 +5,10 @@ import importlib
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
+from typing import Any
 
+from watchkeep.agents.acp.faults import TurnFaults, fault_of
+from watchkeep.agents.acp.meter import Meter
 from watchkeep.agents.acp.permissions import PermissionRequests
 from watchkeep.agents.acp.session import Refused, Session
 from watchkeep.agents.acp.tool_calls import ToolCalls
@@ -16,7 +19,7 @@ from watchkeep.agents.process import AgentProcess, as_text
 from watchkeep.agents.quirks import quirks_of
 from watchkeep.agents.transcript import Transcript
 from watchkeep.model.commands import CancelTurn, Command, Permit, ToolsListed
-from watchkeep.model.observations import Fault, FaultKind, Observation, TurnEnded
+from watchkeep.model.observations import FaultKind, Observation, TurnEnded
 from watchkeep.model.run_spec import RunSpec
 from watchkeep.processes.awake import awake_sleep, awake_timeout
 from watchkeep.processes.racing import first_of
@@ -31,7 +34,9 @@ class AcpDriver(Driver):
         calls = ToolCalls(self.activity)
         self._updates = Updates(transcript, calls, self.activity)
         self._permissions = PermissionRequests(spec.agent.permissions, calls, transcript, observe)
-        self._inbound = Inbound(self._updates.receive, partial(self._print, voice="stdout"))
+        self._meter = Meter(spec, observe)
+        self._faults: TurnFaults | None = None  # of the running turn
+        self._inbound = Inbound(self._on_update, partial(self._print, voice="stdout"))
         self._tools_listed = asyncio.Event()
         self._cancel_wanted = asyncio.Event()
         self._cleanup = AsyncExitStack()
@@ -77,6 +82,14 @@ class AcpDriver(Driver):
         if self._turn:
             await asyncio.wait([self._turn])  # the closed connection has ended it
 
+    def _on_update(self, params: Any) -> None:
+        self._updates.receive(params)
+        match params:
+            case {"sessionId": session, "update": dict(update)}:
+                self._meter.receive(session, update)
+                if self._faults:
+                    self._faults.receive(update)
+
     async def _converse(self, tree: Tree) -> None:
         with suppress(ConnectionError):
             session = await self._get_ready(tree)
@@ -100,7 +113,8 @@ class AcpDriver(Driver):
         except TimeoutError:
             raise self._not_ready(f"it did not {awaited} within limits.start ({self._spec.limits.start:g}s)") from None
         except Refused as error:
-            raise self._not_ready(str(error)) from error
+            fault = fault_of(error, FaultKind.START)
+            raise self._not_ready(fault.detail, fault.kind, fault.resets_at) from error
         self._session = session
         self._observe(ready)
         return session
@@ -120,11 +134,28 @@ class AcpDriver(Driver):
         self._permissions.begin_turn()
         self._cancel_wanted.clear()
         # A task of its own, so that the stop ladder can still see it end once `drive` is cancelled.
-        turn = self._turn = asyncio.create_task(_prompt(session, prompt))
+        turn = self._turn = asyncio.create_task(self._prompt(session, prompt))
         await first_of(asyncio.wait([turn]), self._cancel_wanted.wait())
         await self._cancel_turn(session)
         self.activity.forget_turn()
         return turn.result()
+
+    async def _prompt(self, session: Session, text: str) -> TurnEnded | None:
+        """None: the agent is gone."""
+        faults = self._faults = TurnFaults(self._spec.agent.preset, give_up=self._cancel_wanted)
+        self._meter.begin_turn()
+        reason, usage, refusal = "error", None, None
+        try:
+            reason, usage = await session.prompt(text)
+        except Refused as error:
+            refusal = error
+        except ConnectionError:
+            return None
+        finally:
+            self._faults = None
+            fault = faults.conclude(refusal)
+            self._meter.end_turn(usage)
+        return TurnEnded(reason, fault)
 
     async def _cancel_turn(self, session: Session) -> None:
         if self._turn and not self._turn.done():
@@ -146,18 +177,8 @@ class AcpDriver(Driver):
         await self._inbound.closed.wait()
         await awake_sleep(self._spec.limits.grace)
 
-    def _not_ready(self, reason: str) -> RunFailed:
-        return RunFailed(FaultKind.START, f"The agent {self._spec.agent.name!r} did not get ready: {reason}.")
-
-
-async def _prompt(session: Session, text: str) -> TurnEnded | None:
-    """None: the agent is gone."""
-    try:
-        return TurnEnded(await session.prompt(text))
-    except Refused as error:
-        return TurnEnded("error", Fault(FaultKind.TURN, str(error)))
-    except ConnectionError:
-        return None
+    def _not_ready(self, reason: str, kind: FaultKind = FaultKind.START, resets_at: float | None = None) -> RunFailed:
+        return RunFailed(kind, f"The agent {self._spec.agent.name!r} did not get ready: {reason}.", resets_at)
 
 
 async def _hang_up(tree: Tree) -> None:

@@ -20,8 +20,12 @@ REASON_CHARACTERS = 2000
 class Refused(Exception):
     """The agent answered a request with an error, or with something that cannot be used."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, *, code: int = 0, message: str = "", data: Any = None) -> None:
+        """The keywords are the parts of the agent's own error, if it sent one."""
         super().__init__(one_line(reason, REASON_CHARACTERS))
+        self.code = code
+        self.message = message
+        self.data = data
 
 
 class Session:
@@ -40,10 +44,10 @@ class Session:
         await self._set_mode()  # a continued session may have forgotten it
         return Ready(self._id if self._way_to_continue() else None, resumed)
 
-    async def prompt(self, text: str) -> str:
-        """Play one turn, and return its stop reason."""
+    async def prompt(self, text: str) -> tuple[str, Any]:
+        """Play one turn, and return its stop reason and its usage."""
         answer = await self._request("session/prompt", prompt=[{"type": "text", "text": text}])
-        return one_line(str(answer.get("stopReason", "unknown")), REASON_CHARACTERS)
+        return one_line(str(answer.get("stopReason", "unknown")), REASON_CHARACTERS), answer.get("usage")
 
     async def cancel_turn(self) -> None:
         await self._connection.notify("session/cancel", sessionId=self._id)
@@ -92,7 +96,8 @@ class Session:
             elif quirks.mode:
                 await self._request("session/set_mode", modeId=quirks.mode)
         except Refused as error:
-            raise Refused(f"it refused the mode {quirks.mode!r}: {error}") from error
+            reason = f"it refused the mode {quirks.mode!r}: {error}"
+            raise Refused(reason, code=error.code, message=error.message, data=error.data) from error
 
     def _way_to_continue(self) -> str | None:
         match self._capabilities:

@@ -1,6 +1,7 @@
 """An agent's recent tool calls. Each is described a little at a time, by updates and by permission requests."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,7 @@ class ToolCall:
     waits: bool = False  # it calls a waiting verb, which is meant to be repeated
     input_hash: int = 0
     result_hash: int = 0
+    terminal_hash: int = 0  # Codex streams a command's output, and leaves it out of the result
 
     @property
     def is_verb(self) -> bool:
@@ -47,6 +49,9 @@ class ToolCall:
         arguments = str(fields.get("rawInput") or "")
         if arguments:
             self.input_hash = hash(arguments)
+        match fields:
+            case {"_meta": {"terminal_output_delta": {"data": str(data)}}}:
+                self.terminal_hash = zlib.crc32(data.encode(errors="replace"), self.terminal_hash)
         self.waits |= bool(WAITING_VERB.search(f"{self.tool} {self.title} {arguments[:TITLE_CHARACTERS]}"))
 
 
@@ -72,7 +77,7 @@ class ToolCalls:
     def finish(self, call: ToolCall) -> None:
         call.finished = True
         if call.id:
-            fingerprint = (call.tool, call.title, call.input_hash, call.result_hash)
+            fingerprint = (call.tool, call.title, call.input_hash, call.result_hash, call.terminal_hash)
             self._activity.close_call(call.id, None if call.waits else fingerprint)
 
     def abandon(self, call: ToolCall) -> None:

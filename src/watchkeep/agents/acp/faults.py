@@ -1,0 +1,123 @@
+"""Tells a usage limit and a failed sign-in from other faults, by an agent's error channels and never by its work."""
+
+import asyncio
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+from watchkeep.agents.acp.session import REASON_CHARACTERS, Refused
+from watchkeep.agents.resets import stated_reset
+from watchkeep.agents.transcript import one_line
+from watchkeep.model.observations import Fault, FaultKind
+from watchkeep.processes.awake import Countdown
+
+SIGN_IN, USAGE_LIMIT = FaultKind.SIGN_IN, FaultKind.USAGE_LIMIT
+
+LONG_WAIT = 120.0  # seconds; a shorter wait for a retry is left to the agent
+
+BY_CODE = {-32000: SIGN_IN, 401: SIGN_IN, 402: USAGE_LIMIT, 429: USAGE_LIMIT}  # ACP's own, then Gemini CLI's
+BY_NAME = {
+    **dict.fromkeys(("authentication_failed", "oauth_org_not_allowed", "unauthorized"), SIGN_IN),
+    **dict.fromkeys(("rate_limit", "billing_error", "usageLimitExceeded", "rateLimitExceeded"), USAGE_LIMIT),
+}
+_STATUS = r"(?:^|\b(?:error|status|code|http):? )"  # a number elsewhere may be anything
+BY_WORDS = {
+    SIGN_IN: re.compile(
+        rf"{_STATUS}401\b|\bunauthori[sz]ed\b|\bunauthenticated\b|ProviderAuthError|^missing environment variable"
+        r"|(?:invalid|incorrect|missing) (?:x-)?api.key|api key (?:is )?(?:not valid|invalid|missing|expired)",
+        re.IGNORECASE | re.MULTILINE,
+    ),
+    USAGE_LIMIT: re.compile(
+        rf"{_STATUS}(?:402|429)\b|\b(?:usage|rate).limit|too many requests|resource.exhausted|credit balance"
+        r"|insufficient.(?:quota|credits|balance)|(?:exceeded|exhausted) your .{0,20}quota|(?<!disk )quota exceeded",
+        re.IGNORECASE | re.MULTILINE,
+    ),
+}
+GEMINI_RETRY = re.compile(r"\[Retry \d+/\d+\] .* Retrying in (\d{1,9})s\.\.\.", re.DOTALL)
+
+
+def fault_of(refusal: Refused, otherwise: FaultKind) -> Fault:
+    words = _words(refusal)
+    match refusal.data:
+        case _ if refusal.code in BY_CODE:
+            kind = BY_CODE[refusal.code]
+        case {"errorKind": str(name)} | {"codexErrorInfo": str(name)}:
+            # Claude Code and Codex name the kind. The words beside it may quote the work.
+            kind = BY_NAME.get(name, otherwise)
+        case _:
+            kind = _by_words(words) or otherwise
+    return _fault(kind, str(refusal), words)
+
+
+class TurnFaults:
+    """What the updates of one turn say of its provider, where the turn's answer will not."""
+
+    def __init__(self, preset: str | None, give_up: asyncio.Event) -> None:
+        """`give_up` is set when the agent is waiting out a limit, so that its turn should be cancelled."""
+        self._preset = preset
+        self._give_up = give_up
+        self._failure: str | None = None
+        self._waiting_out: Fault | None = None
+        self._patience: Countdown | None = None
+        self._resets_at: float | None = None
+
+    def receive(self, update: dict[str, Any]) -> None:
+        match update:
+            # Codex ends a failed turn as any other. Only this status marks the text after it as the error.
+            case {"_meta": {"codex": {"threadStatus": {"type": status}}}}:
+                self._failure = "" if status == "systemError" else None
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}} if self._failure is not None:
+                self._failure = (self._failure + text)[:REASON_CHARACTERS]
+            case {"_meta": {"codex": {"error": {"willRetry": True} as error}}}:
+                self._codex_retries(error)
+            case {"_meta": {"_claude/rateLimit": {"status": "rejected", "resetsAt": int(resets_at)}}}:
+                self._resets_at = float(resets_at) if resets_at.bit_length() < 64 else None
+            case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}} if self._preset == "gemini":
+                if (retry := GEMINI_RETRY.fullmatch(text)) and int(retry[1]) >= LONG_WAIT:
+                    self._waiting_out = Fault(
+                        USAGE_LIMIT, one_line(text, REASON_CHARACTERS), time.time() + int(retry[1])
+                    )
+                    self._give_up.set()
+            case {"sessionUpdate": "agent_message_chunk" | "agent_thought_chunk" | "tool_call"}:
+                self._stop_waiting()
+
+    def conclude(self, refusal: Refused | None) -> Fault | None:
+        """The fault of the turn, which has ended."""
+        fault = self._waiting_out
+        self._stop_waiting()
+        if refusal:
+            fault = fault_of(refusal, FaultKind.TURN)
+        elif self._failure is not None:
+            words = one_line(self._failure, REASON_CHARACTERS) or "The turn failed, and the agent did not say why."
+            fault = _fault(_by_words(words) or FaultKind.TURN, words, words)
+        if fault and fault.kind is USAGE_LIMIT and self._resets_at:
+            return replace(fault, resets_at=self._resets_at)
+        return fault
+
+    def _codex_retries(self, error: dict[str, Any]) -> None:
+        """Codex does not say how long it will wait, so only the silence that follows can tell."""
+        self._stop_waiting()
+        words = one_line(str(error.get("additionalDetails") or error.get("message")), REASON_CHARACTERS)
+        if _by_words(words) is USAGE_LIMIT:
+            self._waiting_out = _fault(USAGE_LIMIT, words, words)
+            self._patience = Countdown(LONG_WAIT, self._give_up.set)
+
+    def _stop_waiting(self) -> None:
+        self._waiting_out = None
+        if self._patience:
+            self._patience.cancel()
+
+
+def _fault(kind: FaultKind, detail: str, words: str) -> Fault:
+    return Fault(kind, detail, stated_reset(words, time.time()) if kind is USAGE_LIMIT else None)
+
+
+def _by_words(words: str) -> FaultKind | None:
+    return next((kind for kind, pattern in BY_WORDS.items() if pattern.search(words)), None)
+
+
+def _words(refusal: Refused) -> str:
+    """The texts of an error, each on a line of its own."""
+    data = refusal.data.values() if isinstance(refusal.data, dict) else [refusal.data]
+    return "\n".join(text[:REASON_CHARACTERS] for text in (refusal.message, *data) if isinstance(text, str))
