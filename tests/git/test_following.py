@@ -118,7 +118,7 @@ async def test_a_conflict_with_the_base_holds_landing_until_it_is_resolved(proje
     commands, run = [], Git.run
     monkeypatch.setattr(Git, "run", lambda self, *args, **options: commands.append(args) or run(self, *args, **options))
     assert await project.branch.refresh() == held
-    assert len(commands) == 1
+    assert not commands
 
     git(root, "switch", BRANCH)
     git(root, "merge", "--strategy=ours", "--no-edit", "main")

@@ -13,6 +13,7 @@ from pathlib import Path
 from watchkeep.git.commits import GITLINK
 from watchkeep.git.disk import delete, on_disk
 from watchkeep.git.program import GitError
+from watchkeep.git.ref_files import read_refs
 from watchkeep.git.repository import Repository
 
 BRANCH = "refs/heads/work"
@@ -42,11 +43,11 @@ async def fresh_clone(repository: Repository, folder: Path, commit: str) -> None
 
 async def write_git_folder(repository: Repository, folder: Path, index: Path, commit: str) -> None:
     # Builds often take their version from `git describe`.
-    tags = await repository.git.text("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    tags = await read_refs(repository, "refs/tags/")
     files = {
         "config": _config(repository),
         "objects/info/alternates": _alternates(repository),
-        "packed-refs": tags and f"{tags}\n",
+        "packed-refs": "".join(f"{target} {name}\n" for name, target in sorted(tags.items())),
         BRANCH: f"{commit}\n",
         "HEAD": f"ref: {BRANCH}\n",
     }

@@ -6,22 +6,24 @@ restores what is missing from the trailers of the commits between the two.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from watchkeep.git import commits, following, proposals
-from watchkeep.git.disk import on_disk
 from watchkeep.git.messages import TRAILER, landing_message, task_named_by
 from watchkeep.git.program import GitError, readable
 from watchkeep.git.proposals import Candidate, Conflict, Empty, Markers, Proposal, Protected
-from watchkeep.git.refs import Move, followed_ref, landed_ref, move_refs, read_refs, seen_ref
+from watchkeep.git.ref_files import read_refs
+from watchkeep.git.refs import Move, followed_ref, landed_ref, move_refs, seen_ref
 from watchkeep.git.repository import Repository
 from watchkeep.git.worktrees import find_use
 
 __all__ = ["Candidate", "Conflict", "Empty", "Followed", "LandingBranch", "Markers", "Proposal", "Protected", "Tip"]
 
 FILES_NAMED = 20
+LANDINGS_REMEMBERED = 256
 
 
 class Followed(StrEnum):
@@ -47,7 +49,6 @@ class _Position:
     seen: str | None
     followed: str | None
     landed: str | None  # of the task that was asked about
-    checkout: str
 
 
 class LandingBranch:
@@ -64,6 +65,8 @@ class LandingBranch:
         self._seen_ref = seen_ref(board, branch)
         self._followed_ref = followed_ref(board, branch)
         self._conflict: tuple[_Position, Tip] | None = None
+        # The latest tips, each the parent of the next.
+        self._descent: deque[str] = deque(maxlen=LANDINGS_REMEMBERED)
         self._lock = asyncio.Lock()
 
     async def refresh(self) -> Tip:
@@ -76,7 +79,7 @@ class LandingBranch:
                     f"The base branch {self.base} does not exist in {self.repository.root}.",
                     "Create it, or set `base` in watchkeep.toml to a branch that exists.",
                 )
-            if hold := await self._in_use(position):
+            if hold := await self._in_use():
                 return Tip(position.tip or position.base, hold)
             if position.tip is None:
                 await self._take_in(position.base, Move.create(self._branch_ref, position.base))
@@ -94,7 +97,8 @@ class LandingBranch:
     ) -> Proposal:
         """The one commit that would land the saved commit `work` on `onto`. No ref moves."""
         message = landing_message(self.board, task, title, summary)
-        return await proposals.propose(self._git, onto, work, message, protect)
+        ancestors = set(self._descent) if self._descent and self._descent[-1] == onto else set()
+        return await proposals.propose(self._git, onto, work, message, protect, ancestors)
 
     async def advance(self, tip: str, landed: Sequence[tuple[int, str]]) -> bool:
         """Land these tasks, each commit on the one before. False when the branch has left `tip` or is in use."""
@@ -107,7 +111,7 @@ class LandingBranch:
         ]
         async with self._lock:
             position = await self._look()
-            if position.tip != tip or await self._in_use(position):
+            if position.tip != tip or await self._in_use():
                 return False
             try:
                 await move_refs(self.repository, moves, "land")
@@ -116,6 +120,7 @@ class LandingBranch:
                 if position.tip == tip:
                     raise
                 return position.tip == last
+            self._remember_descent(tip, [commit for _, commit in landed])
             return True
 
     async def landed(self, task: int) -> str | None:
@@ -125,6 +130,12 @@ class LandingBranch:
 
     async def tree_of(self, commit: str) -> str:
         return await commits.tree_of(self._git, commit)
+
+    def _remember_descent(self, tip: str, landed: Sequence[str]) -> None:
+        if not self._descent or self._descent[-1] != tip:
+            self._descent.clear()
+            self._descent.append(tip)
+        self._descent.extend(landed)
 
     def _require_own_branch(self) -> None:
         if self.branch.casefold() == self.base.casefold():  # on macOS, names that differ in case are one ref
@@ -144,8 +155,7 @@ class LandingBranch:
         task_ref = "" if task is None else landed_ref(self.board, task)
         names = (self._base_ref, self._branch_ref, self._seen_ref, self._followed_ref, task_ref)
         refs = await read_refs(self.repository, *filter(None, names))
-        base, tip, seen, followed, landed = (refs[name].commit if name in refs else None for name in names)
-        return _Position(base, tip, seen, followed, landed, refs[self._branch_ref].checkout if tip else "")
+        return _Position(*map(refs.get, names))
 
     async def _catch_up(self, position: _Position) -> None:
         """Bring our refs into line with a branch that a person, or a landing that crashed, has moved."""
@@ -172,13 +182,10 @@ class LandingBranch:
         present = await read_refs(self.repository, landed_ref(self.board, 0).removesuffix("0")) if found else {}
         return [Move.create(ref, commit) for ref, commit in found.items() if ref not in present]
 
-    async def _in_use(self, position: _Position) -> str | None:
-        if position.checkout:
-            use, folder = "checked out", position.checkout
-        elif found := await on_disk(find_use, self.repository.common_dir, self.branch):
-            use, folder = found[0], str(found[1])
-        else:
+    async def _in_use(self) -> str | None:
+        if (found := await find_use(self.repository, self.branch)) is None:
             return None
+        use, folder = found
         remedy = "Switch to another branch there" if use == "checked out" else "Finish or abort that"
         return (
             f"The branch {self.branch} is {use} in {readable(folder)}. "

@@ -1,6 +1,7 @@
 """Runs git so that it never prompts, signs, calls a hook or outlives its deadline."""
 
 import os
+import shutil
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -83,6 +84,9 @@ class Git:
     folder: Path
     settings: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
+    inherited: Mapping[str, str] = field(default_factory=lambda: _inherited_variables(), repr=False)
+    # Found once, or each start would try every folder on PATH.
+    program: str = field(default_factory=lambda: _find_git())
 
     def on(self, work_tree: Path, index: Path) -> Self:
         """The same repository, with other files and another index. `work_tree/.git` plays no part."""
@@ -104,9 +108,9 @@ class Git:
         ]
         try:
             completed = await run_program(
-                ["git", *settings, *args],
+                [self.program, *settings, *args],
                 cwd=self.folder,
-                env={**_inherited_variables(), **FIXED_VARIABLES, **self.variables},
+                env={**self.inherited, **FIXED_VARIABLES, **self.variables},
                 timeout=DEADLINE,
                 stdin=stdin.encode(errors="surrogateescape"),
             )
@@ -133,6 +137,11 @@ def failure(command: str, completed: Completed) -> GitError:
 def readable(name: str) -> str:
     """A file name that can be stored and shown, even if it is not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _find_git() -> str:
+    found = shutil.which("git")
+    return str(Path(found).absolute()) if found else "git"
 
 
 def _inherited_variables() -> dict[str, str]:

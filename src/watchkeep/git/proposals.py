@@ -1,6 +1,6 @@
 """Turns saved work into the commit that would land, or says why there can be none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from watchkeep.git.commits import changes_between, commit_tree, merge
@@ -41,13 +41,16 @@ class Empty:
 Proposal = Candidate | Conflict | Protected | Markers | Empty
 
 
-async def propose(git: Git, onto: str, work: str, message: str, protect: Sequence[str]) -> Proposal:
+async def propose(
+    git: Git, onto: str, work: str, message: str, protect: Sequence[str], ancestors: Container[str]
+) -> Proposal:
+    """`ancestors` are some of those of `onto`. For work based on one, git finds the merge base itself."""
     saved = await SavedCommit.find(git, work)
     if saved is None:
         raise GitError.of(f"The saved work {work} is not in the repository.", "Run the task again.")
     tree = saved.tree
     if saved.base != onto:
-        merged = await merge(git, saved.commit, onto, since=saved.base)
+        merged = await merge(git, saved.commit, onto, since=None if saved.base in ancestors else saved.base)
         if not merged.clean:
             return Conflict(_listed(merged.conflicts))
         tree = merged.tree

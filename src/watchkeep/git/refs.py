@@ -1,4 +1,4 @@
-"""The names of Watchkeep's refs, and how refs are read and moved."""
+"""The names of Watchkeep's refs, and how refs are moved."""
 
 import time
 from collections.abc import Sequence
@@ -34,12 +34,6 @@ def followed_ref(board: str, branch: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Ref:
-    commit: str
-    checkout: str  # the folder in which it is checked out, if any
-
-
-@dataclass(frozen=True, slots=True)
 class Move:
     ref: str
     to: str | None  # None deletes the ref
@@ -53,12 +47,6 @@ class Move:
         if self.to is None:
             return f"delete {self.ref}\0{self.expected}\0"
         return f"update {self.ref}\0{self.to}\0{self.expected}\0"
-
-
-async def read_refs(repository: Repository, *patterns: str) -> dict[str, Ref]:
-    listing = await repository.git.text("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", *patterns)
-    rows = (line.split(" ", 2) for line in listing.split("\n") if line)
-    return {name: Ref(commit, checkout) for name, commit, checkout in rows}
 
 
 async def move_refs(repository: Repository, moves: Sequence[Move], reason: str) -> None:

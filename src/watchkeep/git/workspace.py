@@ -13,12 +13,15 @@ from watchkeep.git.clone import check_out, fresh_clone, revive, write_git_folder
 from watchkeep.git.commits import ABSENT, GITLINK, Change, merge, staged_changes
 from watchkeep.git.disk import delete, on_disk
 from watchkeep.git.program import GitError, readable
+from watchkeep.git.ref_files import may_exist
 from watchkeep.git.refs import Move, move_refs
 from watchkeep.git.repository import Repository
 from watchkeep.git.saved import SavedCommit
 from watchkeep.git.staging import ignored_additions, stage_everything, unstage
 from watchkeep.git.workspace_state import WorkspaceState
 from watchkeep.model.work import SavedWork
+
+STATE_FILE = "state.json"
 
 
 class Workspace:
@@ -28,8 +31,8 @@ class Workspace:
         self.repository = repository
         self.folder = folder.absolute()
         self.saved_ref = saved_ref
-        self._state_folder = self.folder.with_name(f"{self.folder.name}.state")
-        self._state_file = self._state_folder / "state.json"
+        self._state_folder = _state_folder_of(self.folder)
+        self._state_file = self._state_folder / STATE_FILE
         self._index = self._state_folder / "index"
         self._git = repository.git.on(self.folder, self._index)
         self._lock = asyncio.Lock()
@@ -88,7 +91,8 @@ class Workspace:
 
     async def _make(self, tip: str) -> WorkspaceState:
         await self._delete()
-        saved = await SavedCommit.find(self.repository.git, self.saved_ref)
+        was_saved = await may_exist(self.repository, self.saved_ref)
+        saved = await SavedCommit.find(self.repository.git, self.saved_ref) if was_saved else None
         state = WorkspaceState(saved.base if saved else tip, saved)
         await check_out(self.repository, self.folder, self._index, state.commit)
         return await self._store(state)
@@ -167,7 +171,17 @@ class Workspace:
         return state
 
     async def _delete(self) -> None:
-        await on_disk(delete, self._state_file, self.folder, self._state_folder)
+        await remove_workspace(self.folder)
+
+
+async def remove_workspace(folder: Path) -> None:
+    """Needs no repository. The caller knows that nothing is using the folder."""
+    state_folder = _state_folder_of(folder)
+    await on_disk(delete, state_folder / STATE_FILE, folder, state_folder)
+
+
+def _state_folder_of(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.state")
 
 
 @asynccontextmanager

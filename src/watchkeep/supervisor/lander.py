@@ -10,8 +10,6 @@ from watchkeep.board.runs import still_stands
 from watchkeep.config.settings import Settings
 from watchkeep.git.landing import Candidate, Conflict, Empty, Markers, Protected, Tip
 from watchkeep.git.program import DEADLINE as GIT_DEADLINE
-from watchkeep.git.refs import saved_ref
-from watchkeep.git.workspace import Workspace
 from watchkeep.model import wording
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.status import Status
@@ -31,8 +29,9 @@ _IDLE = 60.0
 class Lander:
     """One for each project, so that a slow check holds up no other."""
 
-    def __init__(self, context: Context, branch: ProjectBranch) -> None:
+    def __init__(self, context: Context, branch: ProjectBranch, attempted: Changes) -> None:
         self.wake = Changes()
+        self._attempted = attempted
         self._context = context
         self._branch = branch
         self._project = branch.project
@@ -78,6 +77,7 @@ class Lander:
                 continue
             if task.id in {allowed.id for allowed in self._allowed}:
                 await self._attempt_once(task)
+                self._attempted.announce()
                 return 0
         return _LOOK_AGAIN
 
@@ -95,7 +95,6 @@ class Lander:
                 await asyncio.wait([attempt])
         if not attempt.cancelled():
             attempt.result()
-        await self._remove_workspace_if_done(task)
 
     async def _land_or_count_fault(self, task: Task) -> None:
         try:
@@ -185,13 +184,6 @@ class Lander:
             return _basis(await self._branch.tip(), self._context.surroundings.settings(self._project))
         except WatchkeepError as error:
             return error.message
-
-    async def _remove_workspace_if_done(self, task: Task) -> None:
-        after = await self._context.store.read(lambda tx: tx.tasks.get(task.id))
-        if after and after.status is Status.DONE:
-            board = self._context.store.board
-            folder = self._context.home.workspace(board, task.id)
-            await Workspace(await self._branch.repository(), folder, saved_ref(board, task.id)).remove()
 
 
 def _basis(tip: Tip, settings: Settings) -> str:

@@ -9,10 +9,12 @@ from watchkeep.supervisor.branch import ProjectBranch
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.lander import Lander
 from watchkeep.supervisor.loops import Loops
+from watchkeep.supervisor.tidying import Tidying
 
 
 class Landers:
     def __init__(self, context: Context, loops: Loops) -> None:
+        self.tidying = Tidying(context)
         self._context = context
         self._loops = loops
         self._branches: dict[int, ProjectBranch] = {}
@@ -25,7 +27,8 @@ class Landers:
 
     def allow(self, landable: list[Task], snapshot: Snapshot) -> None:
         for project in {task.project for task in landable} - self._landers.keys():
-            lander = self._landers[project] = Lander(self._context, self.branch(snapshot.projects[project]))
+            branch = self.branch(snapshot.projects[project])
+            lander = self._landers[project] = Lander(self._context, branch, self.tidying.wake)
             self._loops.start(f"landing in project {project}", lander.step, lander.wake, lander.time_needed)
         for project, lander in self._landers.items():
             lander.allow([task for task in landable if task.project == project])

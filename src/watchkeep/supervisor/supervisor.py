@@ -53,6 +53,8 @@ class Supervisor:
         await self._store.write(_look_at_holds_again)
         self._is_running = True
         self._loops.start("alerts", self._outbox.step, Changes())
+        tidying = self._landers.tidying
+        self._loops.start("tidying", tidying.step, tidying.wake, tidying.time_needed)
         self._loops.start("dispatch", Dispatcher(self._context, self._live, self._landers).step, self._store.changes)
         try:
             yield
@@ -71,7 +73,7 @@ class Supervisor:
             live.end(linger=0)
         await ending_loops
         await self._live.drain(_SHUTDOWN)
-        await self._outbox.close()
+        await asyncio.gather(self._outbox.close(), self._landers.tidying.last_pass())
 
     @property
     def home_settings(self) -> HomeSettings:
