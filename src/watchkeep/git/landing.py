@@ -6,7 +6,6 @@ restores what is missing from the trailers of the commits between the two.
 """
 
 import asyncio
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -23,7 +22,7 @@ from watchkeep.git.worktrees import find_use
 __all__ = ["Candidate", "Conflict", "Empty", "Followed", "LandingBranch", "Markers", "Proposal", "Protected", "Tip"]
 
 FILES_NAMED = 20
-LANDINGS_REMEMBERED = 256
+CANDIDATES_REMEMBERED = 256
 
 
 class Followed(StrEnum):
@@ -65,8 +64,7 @@ class LandingBranch:
         self._seen_ref = seen_ref(board, branch)
         self._followed_ref = followed_ref(board, branch)
         self._conflict: tuple[_Position, Tip] | None = None
-        # The latest tips, each the parent of the next.
-        self._descent: deque[str] = deque(maxlen=LANDINGS_REMEMBERED)
+        self._descent: list[str] = []  # the latest candidates, each the parent of the next
         self._lock = asyncio.Lock()
 
     async def refresh(self) -> Tip:
@@ -97,8 +95,11 @@ class LandingBranch:
     ) -> Proposal:
         """The one commit that would land the saved commit `work` on `onto`. No ref moves."""
         message = landing_message(self.board, task, title, summary)
-        ancestors = set(self._descent) if self._descent and self._descent[-1] == onto else set()
-        return await proposals.propose(self._git, onto, work, message, protect, ancestors)
+        ancestors = self._descent[: self._descent.index(onto) + 1] if onto in self._descent else [onto]
+        proposal = await proposals.propose(self._git, onto, work, message, protect, ancestors)
+        if isinstance(proposal, Candidate):
+            self._descent = [*ancestors[-CANDIDATES_REMEMBERED:], proposal.commit]
+        return proposal
 
     async def advance(self, tip: str, landed: Sequence[tuple[int, str]]) -> bool:
         """Land these tasks, each commit on the one before. False when the branch has left `tip` or is in use."""
@@ -120,7 +121,6 @@ class LandingBranch:
                 if position.tip == tip:
                     raise
                 return position.tip == last
-            self._remember_descent(tip, [commit for _, commit in landed])
             return True
 
     async def landed(self, task: int) -> str | None:
@@ -130,12 +130,6 @@ class LandingBranch:
 
     async def tree_of(self, commit: str) -> str:
         return await commits.tree_of(self._git, commit)
-
-    def _remember_descent(self, tip: str, landed: Sequence[str]) -> None:
-        if not self._descent or self._descent[-1] != tip:
-            self._descent.clear()
-            self._descent.append(tip)
-        self._descent.extend(landed)
 
     def _require_own_branch(self) -> None:
         if self.branch.casefold() == self.base.casefold():  # on macOS, names that differ in case are one ref

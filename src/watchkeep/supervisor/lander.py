@@ -20,6 +20,7 @@ from watchkeep.store.changes import Changes
 from watchkeep.supervisor.branch import ProjectBranch
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.prompts import render
+from watchkeep.supervisor.proposer import Proposer
 
 # What holds a landing changes outside the board, so it has to be looked at again.
 _LOOK_AGAIN = 1.0
@@ -34,6 +35,7 @@ class Lander:
         self._attempted = attempted
         self._context = context
         self._branch = branch
+        self._proposer = Proposer(branch)
         self._project = branch.project
         self._allowed: list[Task] = []
         # One of each at most, unless a pass hung and what it had started has not ended yet.
@@ -69,7 +71,7 @@ class Lander:
             lambda tx: tx.tasks.find(status=Status.LANDING, project=self._project.id)
         )
         held_for = None
-        for task in sorted(landing, key=lambda task: (-task.priority, task.changed_at)):
+        for task in sorted(landing, key=_turn):
             if task.hold and task.hold.until:
                 if task.hold.until > self._context.store.clock():
                     continue
@@ -104,22 +106,21 @@ class Lander:
             await self._context.persist(partial(landings.count_fault, task=task, cause=cause))
 
     async def _land(self, task: Task, settings: Settings) -> None:
-        assert task.work, "only saved work goes to landing"
         tip = await self._branch.tip()
         if tip.hold:
             held = Hold(HoldKind.BRANCH, tip.hold, _basis(tip, settings))
             await self._context.persist(partial(landings.hold, task=task, held=held))
             return
-        git = await self._branch.git()
-        match await git.propose(tip.commit, task.id, task.work, task.title, task.summary, settings.protect):
+        match await self._proposer.propose(task, tip.commit, settings):
             case Candidate() if not await self._still_stands(task):
                 pass
             case Candidate() as candidate:
-                outcome = await self._check(candidate.commit, settings)
-                if outcome is None or outcome.passed:
-                    await self._branch.advance(tip, task, candidate)
-                else:
-                    await self._after_failed_check(task, tip, outcome, settings)
+                async with self._proposer.working_ahead(self._next_after(task), candidate.commit, settings):
+                    outcome = await self._check(candidate.commit, settings)
+                    if outcome is None or outcome.passed:
+                        await self._branch.advance(tip, task, candidate)
+                    else:
+                        await self._after_failed_check(task, tip, outcome, settings)
             case Empty() if task.no_change:
                 await self._context.persist(partial(landings.mark_unchanged, task=task))
             case Empty():
@@ -133,6 +134,11 @@ class Lander:
             case Protected(files):
                 reason = f"it changes what is protected: {wording.listed(files)}"
                 await self._send_back(task, reason, render("landing/protected"))
+
+    def _next_after(self, task: Task) -> Task | None:
+        # The rules may not have seen the last landing yet.
+        later = (other for other in self._allowed if _turn(other) > _turn(task) and not other.hold)
+        return min(later, key=_turn, default=None)
 
     async def _after_failed_check(self, task: Task, tip: Tip, outcome: Outcome, settings: Settings) -> None:
         if not await self._still_stands(task):
@@ -184,6 +190,10 @@ class Lander:
             return _basis(await self._branch.tip(), self._context.surroundings.settings(self._project))
         except WatchkeepError as error:
             return error.message
+
+
+def _turn(task: Task) -> tuple[int, float, int]:
+    return -task.priority, task.changed_at, task.id
 
 
 def _basis(tip: Tip, settings: Settings) -> str:
