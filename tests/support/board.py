@@ -40,6 +40,7 @@ class PlayedRun:
     token: str
     signalled: bool = False
     vitals: Vitals = field(default_factory=Vitals)
+    orders: list = field(default_factory=list)
     steps: list = field(default_factory=list)
 
     async def call(self, verb, key=None, **arguments):
@@ -64,6 +65,9 @@ class PlayedRun:
         self.steps.append(step)
         self.vitals = after_step(self.vitals, step)
 
+    def take_up(self, order):
+        self.orders.append(order)
+
     def end(self, linger):
         self.signalled = True
 
@@ -82,7 +86,8 @@ class _PlayedRuns:
     def age(self, seconds, standing):
         self._board.excused = {run for run in standing if standing[run] == "excused"}
 
-    def start(self, run, assignment):
+    def start(self, assignment):
+        run = assignment.run
         self._board.live[run.id] = PlayedRun(self._board, run.id, run.task, run.agent, assignment.token)
 
 

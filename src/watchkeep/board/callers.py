@@ -2,7 +2,7 @@
 
 from watchkeep.board.runs import hash_token
 from watchkeep.model.errors import Code, WatchkeepError
-from watchkeep.model.run import Run
+from watchkeep.model.run import Role, Run
 from watchkeep.model.task import Task
 from watchkeep.store.transaction import Transaction
 
@@ -38,7 +38,7 @@ def visible_task(tx: Transaction, run: Run, task_id: int | None, *, lock: bool =
 
 def changeable_task(tx: Transaction, run: Run, task_id: int | None = None) -> Task:
     task = visible_task(tx, run, task_id, lock=True)
-    if run.task not in (task.id, task.parent):
+    if run.role is not Role.LEAD and run.task not in (task.id, task.parent):
         raise WatchkeepError(
             Code.FORBIDDEN,
             f"Task {task.id} is neither this run's task nor a child of it.",

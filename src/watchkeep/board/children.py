@@ -39,10 +39,9 @@ def add_child(
         agent=agent,
         after=after,
     )
-    child = add_task(tx, draft, Actor.AGENT)
-    record(
-        tx, parent, "delegated", Actor.AGENT, f"Delegated task {child.id}: {wording.shortened(title)}", child=child.id
-    )
+    actor = Actor.LEAD if parent.goal else Actor.AGENT
+    child = add_task(tx, draft, actor)
+    record(tx, parent, "delegated", actor, f"Delegated task {child.id}: {wording.shortened(title)}", child=child.id)
     return child
 
 

@@ -60,5 +60,6 @@ def move(tx: Transaction, task: Task, to: Status, actor: Actor, text: str, **evi
             stop=task.stop if to is Status.STOPPED else None,
             hold=None,
             collected=False,
+            briefings=0,
         )
     )

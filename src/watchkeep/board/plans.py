@@ -7,12 +7,13 @@ from graphlib import TopologicalSorter
 from watchkeep.board.callers import visible_task
 from watchkeep.board.children import add_child, require_room
 from watchkeep.board.claims import running_task
+from watchkeep.board.goals import claim_goal
 from watchkeep.board.history import record
 from watchkeep.config.settings import Delegation
 from watchkeep.model import wording
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.history import NoteKind
-from watchkeep.model.run import Actor, Run
+from watchkeep.model.run import Role, Run
 from watchkeep.model.task import Task
 from watchkeep.store.transaction import Transaction
 
@@ -26,12 +27,13 @@ class Subtask:
 
 def claim(tx: Transaction, run: Run, task_id: int | None, approach: str) -> Task:
     """Locks the task. Doing it again changes nothing."""
-    if visible_task(tx, run, task_id).id != run.task:
-        raise WatchkeepError(Code.FORBIDDEN, "A run can plan only its own task.", "Leave `task` out.")
-    task = running_task(tx, run)
+    task = visible_task(tx, run, task_id, lock=True)
+    if run.role is not Role.LEAD and task.id != run.task:
+        raise WatchkeepError(Code.FORBIDDEN, "A worker can plan only its own task.", "Leave `task` out.")
+    task = claim_goal(tx, task) if run.role is Role.LEAD else running_task(tx, run)
     if task.approach is not None:
         return task
-    record(tx, task, "planned", Actor.AGENT, f"Planned: {wording.shortened(approach, 2000)}")
+    record(tx, task, "planned", run.actor, f"Planned: {wording.shortened(approach, 2000)}")
     return tx.tasks.put(replace(task, approach=approach))
 
 
@@ -39,7 +41,7 @@ def tracing_gap(tx: Transaction, run: Run, task: Task) -> WatchkeepError | None:
     """Returned, not raised: the claim is to commit all the same."""
     if tx.notes.first(task=task.id, kind=NoteKind.DECISION):
         return None
-    if not run.turned_back:
+    if not run.turned_back and run.role is Role.WORKER:
         tx.runs.put(replace(run, turned_back=True))
     return WatchkeepError(
         Code.TRACING_GAP,

@@ -26,5 +26,7 @@ def forget(tx: Transaction, project: Project) -> None:
             f"The project still has open work: {wording.tasks(sorted(open_ids))}.",
             "Let it finish, or give it up with `watchkeep cancel ID`.",
         )
+    if lead := tx.runs.first(ended_at=None, project=project.id):
+        raise WatchkeepError(Code.INVALID_STATE, f"The lead is live, as run {lead.id}.", "First use `watchkeep stop`.")
     tx.projects.remove(project)
     tx.wakes = True

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from watchkeep.board import pauses, strikes
+from watchkeep.board import leads, pauses, reviews, strikes
 from watchkeep.board.history import move, record
 from watchkeep.board.jobs import end_jobs_of
 from watchkeep.board.tasks import hand_over
 from watchkeep.config.settings import Settings
 from watchkeep.model import wording
 from watchkeep.model.observations import Ended, FaultKind
-from watchkeep.model.run import BLAMELESS, VOLUNTARY, Actor, Cause, Ending, Run
+from watchkeep.model.run import BLAMELESS, VOLUNTARY, Actor, Cause, Ending, Role, Run
 from watchkeep.model.status import Status
 from watchkeep.model.task import HandoverKind, Task
-from watchkeep.rules.endings import WAITS
+from watchkeep.rules.endings import NO_VERDICT, WAITS
 from watchkeep.store.transaction import Transaction
 
 _EMPTY = (
@@ -48,6 +48,10 @@ def close_run(tx: Transaction, run_id: int, ended: Ended, observed: Ending, work
     end_jobs_of(tx, run)
     pauses.after_run(tx, run, ending, ended.last_output, settings.limits.pause)
     if run.task is None:
+        leads.after_run(tx, run, ending, how_it_failed(ending, ended), settings)
+        return
+    if run.role is Role.REVIEWER:
+        reviews.after_run(tx, tx.tasks[run.task], run, ending, how_it_failed(ending, ended), settings)
         return
     task = _book(tx.tasks[run.task], run, ending, ended)
     if is_new_change:
@@ -59,6 +63,8 @@ def close_run(tx: Transaction, run_id: int, ended: Ended, observed: Ending, work
 
 
 def _true_ending(tx: Transaction, run: Run, ended: Ended, observed: Ending, children: list[Task]) -> Ending:
+    if observed.cause is Cause.FINISHED and run.role is Role.REVIEWER:
+        observed = NO_VERDICT
     means_wait = observed.cause is Cause.FINISHED and any(not child.status.is_final for child in children)
     ending = run.ending or (WAITS if means_wait else observed)
     if ending.cause is Cause.FINISHED and ended.fault and ended.fault.kind is FaultKind.WORKSPACE:
@@ -68,7 +74,7 @@ def _true_ending(tx: Transaction, run: Run, ended: Ended, observed: Ending, chil
 
 def _book(task: Task, run: Run, ending: Ending, ended: Ended) -> Task:
     if ended.saved:
-        task = replace(task, saved=ended.saved.ref, work=ended.saved.commit)
+        task = replace(task, saved=ended.saved.ref, work=ended.saved.commit, change=ended.saved.change)
     if ending.cause not in BLAMELESS and not run.continuation:
         spent = replace(task.spent, runs=task.spent.runs + 1, seconds=task.spent.seconds + run.worked)
         task = replace(task, spent=spent)

@@ -9,10 +9,10 @@ from watchkeep.board.strikes import heal
 from watchkeep.board.tasks import block_task
 from watchkeep.model.job import JobStatus
 from watchkeep.model.observations import Ready, TurnEnded
-from watchkeep.model.run import Actor, Ending, Run
+from watchkeep.model.run import Actor, Ending, Role, Run
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, BlockKind, Session, Task
-from watchkeep.rules.actions import BlockTask, StartRun, Unblock
+from watchkeep.rules.actions import BlockTask, Go, StartRun, Unblock
 from watchkeep.rules.children import is_brought_back
 from watchkeep.rules.endings import ending_of_turn
 from watchkeep.rules.stop import may_act
@@ -41,45 +41,47 @@ def apply_block(tx: Transaction, action: BlockTask) -> None:
 
 
 def apply_unblock(tx: Transaction, action: Unblock) -> None:
-    if still_stands(tx, action.task):
-        task = replace(action.task, spent=replace(action.task.spent, runs=0))
-        move(tx, task, Status.PENDING, Actor.SUPERVISOR, "A change to the settings clears the breaker.")
+    task = action.task
+    if still_stands(tx, task) and task.block:
+        to = Status.LANDING if task.block.kind is BlockKind.REVIEW else Status.PENDING
+        task = replace(task, spent=replace(task.spent, runs=0))
+        move(tx, task, to, Actor.SUPERVISOR, "A change to the settings clears the breaker.")
+
+
+def add_run(tx: Transaction, draft: Run, go: Go, token: str) -> Run | None:
+    """None: the agent has been paused since this was decided."""
+    if not go.probe and tx.pauses.first(launch=go.agent.launch):
+        return None
+    run = replace(draft, role=go.role, agent=go.agent.name, launch=go.agent.launch, configuration=go.configuration)
+    return tx.runs.add(replace(run, probe=go.probe, token_hash=hash_token(token), started_at=tx.now))
 
 
 def start_run(tx: Transaction, action: StartRun, token: str) -> tuple[Run, Task] | None:
-    task, agent = action.task, action.agent.name
+    task = action.task
     if not still_stands(tx, task) or tx.runs.first(task=task.id, ended_at=None):
         return None
-    if not action.probe and tx.pauses.first(launch=action.agent.launch):
-        return None
     brought_back = is_brought_back(task)
-    run = tx.runs.add(
-        Run(
-            project=task.project,
-            task=task.id,
-            agent=agent,
-            launch=action.agent.launch,
-            configuration=action.configuration,
-            probe=action.probe,
-            token_hash=hash_token(token),
-            started_at=tx.now,
-            continuation=task.continuation or brought_back,
-        )
-    )
-    task = collect(tx, task, tx.tasks.find(parent=task.id))
-    task = replace(task, breakers=heal(tx, task.breakers, run), continuation=False, summary=None, no_change=False)
-    if brought_back:
-        record(
-            tx, run, "brought_back", Actor.SUPERVISOR, f"Its children have settled. Run {run.id} started, with {agent}."
-        )
+    draft = Run(project=task.project, task=task.id, continuation=task.continuation or brought_back)
+    if (run := add_run(tx, draft, action.go, token)) is None:
+        return None
+    task = replace(task, breakers=heal(tx, task.breakers, run))
+    started = f"Run {run.id} started, with {run.agent}"
+    if run.role is Role.REVIEWER:
+        record(tx, run, "review_started", Actor.SUPERVISOR, f"{started} as its reviewer.")
         return run, tx.tasks.put(task)
-    return run, move(tx, task, Status.RUNNING, Actor.SUPERVISOR, f"Run {run.id} started, with {agent}.", run=run.id)
+    task = replace(collect(tx, task, tx.tasks.find(parent=task.id)), continuation=False, summary=None, no_change=False)
+    if brought_back:
+        record(tx, run, "brought_back", Actor.SUPERVISOR, f"Its children have settled. {started}.")
+        return run, tx.tasks.put(task)
+    return run, move(tx, task, Status.RUNNING, Actor.SUPERVISOR, f"{started}.", run=run.id)
 
 
 def mark_prepared(tx: Transaction, run: Run) -> bool:
     """The tip is in the workspace now. Says whether an approved job is to run there before the agent."""
     tx.runs.put(replace(tx.runs[run.id], prepared=True))
-    if run.task is not None and (task := tx.tasks[run.task]).merge_tip:
+    if run.task is None or run.role is not Role.WORKER:
+        return False
+    if (task := tx.tasks[run.task]).merge_tip:
         tx.tasks.put(replace(task, merge_tip=False))
     approved = has_job_under_way(tx, run)
     tx.wakes |= approved
@@ -90,15 +92,13 @@ def has_job_under_way(tx: Transaction, run: Run) -> bool:
     return tx.jobs.first(task=run.task, status=(JobStatus.QUEUED, JobStatus.RUNNING)) is not None
 
 
-def mark_ready(tx: Transaction, run: Run, ready: Ready) -> bool:
-    """Remembers the session. Says whether the agent may be prompted."""
-    if run.task is not None:
-        session = Session(run.agent, ready.session) if ready.session else None
-        if not ready.resumed and (task := tx.tasks[run.task]).session != session:
-            tx.tasks.put(replace(task, session=session))
+def remember_session(tx: Transaction, run: Run, ready: Ready) -> None:
     if ready.resumed:
         record(tx, run, "session_resumed", Actor.SUPERVISOR, "The agent took up its earlier session.")
-    return gate_is_open(tx, run.id)
+    elif run.task is not None:
+        session = Session(run.agent, ready.session) if ready.session else None
+        if (task := tx.tasks[run.task]).session != session:
+            tx.tasks.put(replace(task, session=session))
 
 
 def request_end(tx: Transaction, run_id: int, ending: Ending) -> None:
@@ -123,7 +123,7 @@ def end_turn(tx: Transaction, run_id: int, turn: TurnEnded) -> bool:
 
 def awaits_children(tx: Transaction, run: Run) -> bool:
     """Some are open, or have results or landed work that the run has not had."""
-    if run.task is None or not (children := tx.tasks.find(parent=run.task)):
+    if run.task is None or run.role is not Role.WORKER or not (children := tx.tasks.find(parent=run.task)):
         return False
     return tx.tasks[run.task].merge_tip or not all(child.collected and child.status.is_final for child in children)
 

@@ -3,8 +3,11 @@
 from dataclasses import replace
 from typing import TypeVar
 
+from watchkeep.board.leads import lock_lead
 from watchkeep.model.observations import Usage
 from watchkeep.model.pause import Spending, day_of
+from watchkeep.model.run import Role
+from watchkeep.model.task import Session
 from watchkeep.store.transaction import Transaction
 
 Amount = TypeVar("Amount", int, float)
@@ -13,11 +16,12 @@ Amount = TypeVar("Amount", int, float)
 def book_usage(tx: Transaction, run_id: int, usage: Usage) -> None:
     run = tx.runs[run_id]
     tx.runs.put(replace(run, cost=_sum(run.cost, usage.cost), tokens=_sum(run.tokens, usage.tokens)))
-    if run.task is not None:
+    if run.task is None:
+        lead = lock_lead(tx, run.project)
+        tx.leads.put(replace(lead, session=_charged(lead.session, usage)))
+    else:
         task = tx.tasks[run.task]
-        session = task.session
-        if session and session.agent == run.agent:
-            session = replace(session, cost=session.cost + (usage.cost or 0))
+        session = _charged(task.session, usage) if run.role is Role.WORKER else task.session
         tx.tasks.put(
             replace(task, cost=_sum(task.cost, usage.cost), tokens=_sum(task.tokens, usage.tokens), session=session)
         )
@@ -25,6 +29,10 @@ def book_usage(tx: Transaction, run_id: int, usage: Usage) -> None:
     today = tx.spending.first(day=day, project=run.project) or tx.spending.add(Spending(project=run.project, day=day))
     tx.spending.put(replace(today, cost=_sum(today.cost, usage.cost), tokens=_sum(today.tokens, usage.tokens)))
     tx.wakes = True
+
+
+def _charged(session: Session | None, usage: Usage) -> Session | None:
+    return session and replace(session, cost=session.cost + (usage.cost or 0))
 
 
 def _sum(booked: Amount | None, more: Amount | None) -> Amount | None:

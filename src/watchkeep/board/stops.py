@@ -26,7 +26,7 @@ def stop_task(tx: Transaction, task_id: int) -> Covered:
     covered = [task for task in family(tx, root) if not task.status.is_final]
     for task in covered:
         if task.stop is None:
-            stop = Stop(root.id, Status.PENDING if task.status is Status.RUNNING else task.status)
+            stop = Stop(root.id, Status.PENDING if task.status is Status.RUNNING and not task.goal else task.status)
             text = "A person stopped it." if task is root else f"A person stopped task {root.id}, which covers it."
             move(tx, replace(task, stop=stop), Status.STOPPED, Actor.PERSON, text)
         elif task.stop.root not in {member.id for member in covered}:
@@ -81,7 +81,7 @@ def resume_task(tx: Transaction, task_id: int) -> None:
             f"The Stop on task {above.root} covers task {task.id}.",
             f"Use `watchkeep resume {above.root}`.",
         )
-    task = replace(task, spent=Spent(), breakers=(), hold=None)
+    task = replace(task, spent=Spent(), breakers=(), briefings=0, hold=None)
     if task.stop:
         for member in family(tx, task):
             if member.stop and member.stop.root == task.id:
@@ -89,6 +89,7 @@ def resume_task(tx: Transaction, task_id: int) -> None:
         # A request for a person is still open. A limit is not: its count has started afresh.
         if (task := tx.tasks[task.id]).block and task.block.kind in (
             BlockKind.BREAKER,
+            BlockKind.REVIEW,
             BlockKind.LIMIT,
             BlockKind.LANDING_FAULT,
         ):
@@ -107,7 +108,7 @@ def _lift_block(tx: Transaction, task: Task, block: Block) -> None:
             cancel_job(tx, block.job, "a person did not approve it")
             text = f"A person did not approve job {block.job}, so it has not run. Go on without it."
             task = hand_over(replace(task, continuation=True), HandoverKind.ANSWER, text)
-        case BlockKind.LANDING_FAULT:
+        case BlockKind.LANDING_FAULT | BlockKind.REVIEW:
             to = Status.LANDING
         case BlockKind.DEPENDENCY:
             others = tx.tasks.among("id", task.after)

@@ -6,7 +6,7 @@ from watchkeep.board.history import alert, record
 from watchkeep.config.settings import BreakerSettings
 from watchkeep.model import wording
 from watchkeep.model.breaker import Breaker
-from watchkeep.model.run import Actor, Run
+from watchkeep.model.run import Actor, Role, Run
 from watchkeep.model.task import Task
 from watchkeep.rules import breaker
 from watchkeep.store.transaction import Transaction
@@ -15,7 +15,7 @@ from watchkeep.store.transaction import Transaction
 def strike(
     tx: Transaction, breakers: tuple[Breaker, ...], run: Run, why: str, settings: BreakerSettings
 ) -> tuple[Breaker, ...]:
-    before = breaker.breaker_of(breakers, run.agent, run.configuration)
+    before = breaker.breaker_of(breakers, run.counted_as, run.configuration)
     after = breaker.struck(before, why, settings, tx.now, turned_back=run.turned_back)
     counts = {"strikes": after.strikes, "trips": after.trips}
     if after.forgiven > before.forgiven:
@@ -34,14 +34,16 @@ def _trip(tx: Transaction, run: Run, tripped: Breaker, settings: BreakerSettings
     then = "It is not tried again" if cooldown is None else f"It is tried again in {wording.duration(cooldown)}"
     counts = {"strikes": tripped.strikes, "trips": tripped.trips, "cooldown": cooldown}
     record(tx, run, "tripped", Actor.SUPERVISOR, f"The breaker tripped. {then}.", **counts)
-    whose = f"Task {run.task}" if run.task else "The lead"
+    whose = {Role.WORKER: f"Task {run.task}", Role.REVIEWER: f"The reviewer of task {run.task}", Role.LEAD: "The lead"}[
+        run.role
+    ]
     resume = f"watchkeep resume {run.task or ''}".strip()
     alert(tx, run, f"{whose} had {breaker.describe(tripped)}. {then}; `{resume}` tries it now.")
 
 
 def heal(tx: Transaction, breakers: tuple[Breaker, ...], run: Run) -> tuple[Breaker, ...]:
     """`run` is starting, so any cooldown is over."""
-    counted = breaker.breaker_of(breakers, run.agent, run.configuration)
+    counted = breaker.breaker_of(breakers, run.counted_as, run.configuration)
     if counted.tripped_at is None:
         return breakers
     record(

@@ -42,6 +42,8 @@ def add_task(tx: Transaction, draft: Task, actor: Actor) -> Task:
     if draft.key is not None and (twin := tx.tasks.first(key=draft.key, project=draft.project)):
         raise WatchkeepError(Code.INVALID_STATE, f"Task {twin.id} has the key {draft.key!r}.", "Choose another key.")
     task = tx.tasks.add(replace(draft, after=tuple(sorted(set(draft.after))), created_at=tx.now, changed_at=tx.now))
+    if task.parent is not None and task.after:
+        _refuse_cycle(tx, task.project)
     where = " to the backlog" if task.status is Status.BACKLOG else ""
     record(tx, task, "added", actor, f"Added{where}: {wording.shortened(task.title)}")
     return task
@@ -69,14 +71,16 @@ def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
     task = replace(before, **changes)
     if changes.keys() & {"title", "body"}:
         # An agent's session holds the old text, and the strikes were against that.
-        task = replace(task, session=None, breakers=())
+        task = replace(task, session=None, breakers=(), approved=None)
     if changes:
         task = tx.tasks.put(replace(task, changed_at=tx.now))
         record(tx, task, "edited", actor, f"Changed its {wording.listed(changes)}.")
     if changes.keys() & {"title", "body", "agent"} and _is_blocked_on(task, BlockKind.BREAKER):
+        # The lead gets no new runs by this, or it could keep a hopeless task going all night.
+        spent = replace(task.spent, runs=0) if actor is Actor.PERSON else task.spent
         task = move(
             tx,
-            replace(task, spent=replace(task.spent, runs=0)),
+            replace(task, spent=spent),
             Status.PENDING,
             actor,
             "The change clears the breaker.",
@@ -93,7 +97,7 @@ def block_task(tx: Transaction, task: Task, block: Block, actor: Actor = Actor.S
     asking = {BlockKind.QUESTION: "The agent asks: ", BlockKind.PERMISSION: "The agent asks for permission: "}
     text = asking[block.kind] + block.detail if block.kind in asking else f"Blocked. {block.detail}."
     task = move(tx, replace(task, block=block), Status.BLOCKED, actor, text)
-    if block.kind is not BlockKind.BREAKER:  # whose last trip has said so
+    if block.kind not in (BlockKind.BREAKER, BlockKind.REVIEW):  # whose last trip has said so
         waiting = people.blocked(task.id, block)
         alert(tx, task, f"Task {task.id} needs you. {wording.shortened(waiting.detail, 500)}\n{waiting.remedy}")
     return task
@@ -119,14 +123,18 @@ def _require_dependencies(tx: Transaction, task: Task) -> None:
         )
 
 
-def _reorder(tx: Transaction, task: Task, actor: Actor) -> Task:
-    _require_dependencies(tx, task)
-    if cycle := find_cycle(tx.tasks.find(status=OPEN, project=task.project)):
+def _refuse_cycle(tx: Transaction, project: int) -> None:
+    if cycle := find_cycle(tx.tasks.find(status=OPEN, project=project)):
         raise WatchkeepError(
             Code.INVALID_INPUT,
             f"That makes a cycle, in which each task waits for the next: {' → '.join(map(str, cycle))}.",
             "Leave one of these dependencies out.",
         )
+
+
+def _reorder(tx: Transaction, task: Task, actor: Actor) -> Task:
+    _require_dependencies(tx, task)
+    _refuse_cycle(tx, task.project)
     if _is_blocked_on(task, BlockKind.DEPENDENCY):
         return move(tx, task, Status.PENDING, actor, "Its dependencies changed.")
     return task

@@ -10,7 +10,7 @@ from watchkeep.cli import render
 from watchkeep.cli.client import Json, SupervisorSilentError, call_verb
 from watchkeep.cli.parameters import AsJson, FreeText, Here, Switch, TaskId
 from watchkeep.cli.terminal import say, say_json, warn
-from watchkeep.cli.text_files import read_text
+from watchkeep.config.text_files import read_text
 from watchkeep.model import wording
 from watchkeep.model.errors import MEANINGS, Code, WatchkeepError
 from watchkeep.model.sizes import REQUEST_BYTES, TEXT_BYTES
@@ -29,6 +29,7 @@ def add(
     agent: str | None = None,
     priority: int = 0,
     backlog: Switch = False,
+    goal: Switch = False,
     key: str | None = None,
     client: Here,
 ) -> None:
@@ -50,10 +51,12 @@ def add(
         Higher goes first. Default: 0.
     backlog
         Do not start it yet.
+    goal
+        For the lead to plan into tasks.
     key
         A name of your own, unique in the project.
     """
-    fields = {"after": after or [], "agent": agent, "priority": priority, "backlog": backlog, "key": key}
+    fields = {"after": after or [], "agent": agent, "priority": priority, "backlog": backlog, "goal": goal, "key": key}
     say(str(client.ask_here("add", title=title, body=_body(body, body_file) or "", **fields)["task"]))
 
 
@@ -150,6 +153,7 @@ def resume(task: Annotated[int | None, Parameter(name="ID")] = None, /, *, clien
     lifted = ["Resumed the project."] * data["was_stopped"] + [
         f"Lifted the pause of {name}." for name in data["agents"]
     ]
+    lifted += ["Cleared the lead's breaker."] * data["lead"]
     say(*lifted or ["The project was not stopped, and no agent was paused. For a task, give its id."])
 
 

@@ -63,7 +63,7 @@ def _worth_a_line(event: Json) -> bool:
 
 
 def _event_line(event: Json) -> Text:
-    subject = f"task {event['task']:<3} " if event["task"] else ""
+    subject = f"task {event['task']:<3} " if event["task"] else "lead     " if event["run"] else ""
     text = one_line(wording.shortened(event["text"], 400))
     prefix = "Alert: " if event["kind"] == "alert" else ""
     return Text.assemble(

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -59,14 +59,14 @@ def projects(*, json: AsJson = False, client: Here) -> None:
 
 
 def logs(
-    task: TaskId,
+    task: Annotated[int | Literal["lead"], Parameter(name="ID", help="The task's id, or `lead`.")],
     /,
     *,
     follow: Annotated[bool, Parameter(name=("--follow", "-f"), negative=())] = False,
     json: AsJson = False,
     client: Here,
 ) -> None:
-    """Print the transcripts of a task's runs.
+    """Print the transcripts of a task's runs, or of the lead's.
 
     Parameters
     ----------
@@ -75,7 +75,7 @@ def logs(
     """
     offsets: dict[int, int] = {}
     while True:
-        data = client.ask("logs", task=task)
+        data = client.ask_here("lead_logs") if task == "lead" else client.ask("logs", task=task)
         if json:
             say_json({"runs": [run | {"text": _whole(run)} for run in data["runs"]]})
             return
@@ -85,7 +85,7 @@ def logs(
             break
         time.sleep(_FOLLOW_POLL)
     if not offsets:
-        say(f"Task {task} has had no run yet.")
+        say(f"{'The lead' if task == 'lead' else f'Task {task}'} has had no run yet.")
 
 
 def _may_go_on(data: Json) -> bool:
@@ -95,7 +95,7 @@ def _may_go_on(data: Json) -> bool:
 
 def _print_new(run: Json, offsets: dict[int, int]) -> None:
     if run["id"] not in offsets:
-        say(f"── Run {run['id']}, with {run['agent']}, from {local_time(run['started_at'])} ──")
+        say(f"── Run {run['id']}, with {run['agent']} as {run['role']}, from {local_time(run['started_at'])} ──")
     offset = offsets.get(run["id"], 0)
     while (piece := read_from(Path(run["transcript"]), offset)).text:
         print(plain(piece.text), end="", flush=True)

@@ -57,7 +57,7 @@ def unresolved_jobs(jobs: list[Json]) -> Iterator[str]:
 
 
 def story(task: Json) -> Iterator[str]:
-    yield f"Task {task['id']} is {task['status']}: {title(task, 500)}"
+    yield f"{'Goal' if task['goal'] else 'Task'} {task['id']} is {task['status']}: {title(task, 500)}"
     yield from what_it_waits_for(task)
     yield from unresolved_jobs(task["jobs"])
     facts = {
@@ -71,7 +71,11 @@ def story(task: Json) -> Iterator[str]:
         "Saved work": task["saved"],
     }
     yield from (f"{name}: {value}" for name, value in facts.items() if value)
-    for heading, text in (("Description", task["body"]), ("The agent's claim", task["summary"])):
+    for heading, text in (
+        ("Description", task["body"]),
+        ("Approach", task["approach"]),
+        ("The agent's claim", task["summary"]),
+    ):
         if text:
             yield f"\n{heading}:\n{indented(text, 2)}"
     yield "\nHistory:"
@@ -124,6 +128,18 @@ def _next_try(subject: Json) -> str:
     return f" Next try: {local_time(subject['next_try'])}." if subject["next_try"] else ""
 
 
+def lead_status(lead: Json) -> Iterator[str]:
+    queued = f", with {wording.count(lead['queued'], 'message')} to answer" if lead["queued"] else ""
+    yield f"The lead is {lead['state']}{queued}."
+    yield from (f"  {line}" for line in what_it_waits_for(lead))
+    if lead["sweep_failure"]:
+        yield f"  Sweeps do not reach it: {one_line(lead['sweep_failure'])}"
+    for heading, said in (("Its answer", lead["answer"]), ("Its picks", lead["picks"])):
+        if said:
+            to = f' to "{one_line(wording.shortened(said["to"], 60))}"' if said["to"] else ""
+            yield f"  {heading}{to}, at {local_time(said['at'])}:\n{indented(said['text'] or '(it said nothing)', 4)}"
+
+
 def project_status(project: Json) -> Iterator[str]:
     yield f"{project['path']}: {counts(project['counts'])}{' (stopped)' if project['stopped'] else ''}"
     if any(project["today"].values()):
@@ -132,6 +148,8 @@ def project_status(project: Json) -> Iterator[str]:
         kept = " The last good ones are in use." if project["branch"] else ""
         yield f"The settings are broken.{kept}\n{indented(problem, 2)}"
     yield from needs_a_person(project)
+    if project["lead"]:
+        yield from lead_status(project["lead"])
     under_way = [
         task
         for task in project["open_tasks"]

@@ -77,6 +77,18 @@ class JobSettings(Table):
     approve: Flag = False
 
 
+class LeadSettings(Table):
+    agent: Words | None = None
+    charter: Words | None = None
+    sweep_interval: Duration = 60.0
+    sweep_gap: Duration = 2 * HOUR
+    sweep_fallback: Duration = 6 * HOUR
+
+
+class ReviewSettings(Table):
+    agent: Words | None = None
+
+
 class BreakerSettings(Table):
     strikes: Positive = 3
     cooldown: Duration = 5 * MINUTE
@@ -100,6 +112,8 @@ class Settings(Table):
     notify: Annotated[tuple[Words, ...], Field(repr=False)] = ()
     agents: dict[str, Agent] = {}
     jobs: dict[str, JobSettings] = {}
+    lead: LeadSettings | None = None
+    review: ReviewSettings | None = None
     breaker: BreakerSettings = BreakerSettings()
     delegation: Delegation = Delegation()
     limits: Limits = Limits()
@@ -118,13 +132,36 @@ class Settings(Table):
                 raise ValueError(f"{key}: there is no agent {used!r}. {suggestion(used, self.agent_names)}")
         if self.agent is None and len(self.agents) != 1:
             raise ValueError(f'agent: name the default agent, such as agent = "{self.agent_names[0]}"')
+        if self.lead and self.require_agent(self.lead_agent).protocol is not Protocol.ACP:
+            raise ValueError(
+                f"lead.agent: {self.lead_agent!r} is a command, which takes one prompt only. "
+                f'The lead must be an ACP agent: a preset ({", ".join(PRESETS)}), or one with protocol = "acp"'
+            )
         return self
+
+    @property
+    def lead_agent(self) -> str:
+        return (self.lead.agent if self.lead else None) or self.default_agent
+
+    @property
+    def review_agent(self) -> str:
+        return (self.review.agent if self.review else None) or self.default_agent
+
+    def require_lead(self) -> None:
+        if self.lead is None:
+            raise WatchkeepError(
+                Code.INVALID_STATE,
+                "This project has no lead.",
+                'Add a [lead] table to watchkeep.toml, with agent = "NAME".',
+            )
 
     def agents_in_use(self) -> dict[str, str]:
         """The agents that the settings call on, by the key that names each."""
         named = {"agent": self.agent} | {
             f"agents.{name}.fallback": agent.fallback for name, agent in self.agents.items()
         }
+        for key, table in (("lead.agent", self.lead), ("review.agent", self.review)):
+            named[key] = table.agent if table else None
         return {key: name for key, name in named.items() if name}
 
     @property

@@ -69,3 +69,9 @@ def _parse_changes(records: Sequence[str]) -> list[Change]:
         Change(path, *details.removeprefix(":").split()[:4])
         for details, path in zip(records[::2], records[1::2], strict=True)
     ]
+
+
+async def diff_of(git: Git, commit: str) -> str:
+    """For people and agents to read. Plumbing, so no diff program from anyone's settings runs."""
+    done = await git.run("diff-tree", "--no-commit-id", "--patch-with-stat", "--find-renames", "--root", commit, "--")
+    return done.stdout.decode(errors="replace")

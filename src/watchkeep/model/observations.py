@@ -1,6 +1,6 @@
 """What a runner tells the supervisor, in the order in which it happened. `Ended` comes exactly once, and last."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from watchkeep.model.probe import Probe
@@ -87,6 +87,7 @@ class TurnEnded:
 
     reason: str
     fault: Fault | None = None
+    said: str = field(default="", compare=False)  # the end of its last message
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,21 @@ from typing import Any
 from watchkeep.model.work import Exit
 
 
+class Role(StrEnum):
+    WORKER = "worker"
+    REVIEWER = "reviewer"
+    LEAD = "lead"
+
+
+def counted_as(agent: str, role: Role) -> str:
+    """An agent's strikes as a task's reviewer are kept apart from those as its worker."""
+    return f"{agent} as reviewer" if role is Role.REVIEWER else agent
+
+
 class Actor(StrEnum):
     PERSON = "person"
     AGENT = "agent"
+    LEAD = "lead"
     SUPERVISOR = "supervisor"
 
 
@@ -67,15 +79,17 @@ class Run:
     id: int = 0
     project: int
     task: int | None
-    agent: str
+    role: Role = Role.WORKER
+    agent: str = ""
     launch: str = ""  # digests of how the agent was launched, and of all its settings
     configuration: str = ""
     probe: bool = False  # it goes first after a pause
-    token_hash: str
-    started_at: float
+    token_hash: str = ""
+    started_at: float = 0.0
     continuation: bool = False
     prepared: bool = False  # its workspace is there, so a job can run in it
     waiting: bool = False  # it has called `wait`, and not had the results yet
+    in_turn: bool = False  # kept for a lead only, whose prompts queue
     reminders: int = 0
     turned_back: bool = False  # by `tracing_gap`
 
@@ -89,3 +103,11 @@ class Run:
     change: str | None = None
     cost: float | None = None  # USD; None is unknown
     tokens: int | None = None
+
+    @property
+    def counted_as(self) -> str:
+        return counted_as(self.agent, self.role)
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.LEAD if self.role is Role.LEAD else Actor.AGENT

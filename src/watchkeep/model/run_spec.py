@@ -44,6 +44,7 @@ class WorkspaceSpec:
     saved_ref: str
     tip: str  # the commit that a new workspace starts from
     merge_tip: bool = False  # bring an existing workspace up to `tip` first
+    disposable: bool = False  # made afresh at `tip`, never saved, and removed at the end
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from watchkeep.model.job import Job
+from watchkeep.model.lead import Lead, Message
 from watchkeep.model.pause import Pause, Spending
 from watchkeep.model.project import Project
-from watchkeep.model.run import Run
+from watchkeep.model.run import Role, Run
 from watchkeep.model.task import Task
 
 
@@ -20,6 +21,9 @@ class Snapshot:
     jobs: tuple[Job, ...] = ()  # unfinished or unresolved
     pauses: Mapping[str, Pause] = field(default_factory=dict)  # by launch
     spending: Mapping[int, Spending] = field(default_factory=dict)  # today's, by project
+    leads: Mapping[int, Lead] = field(default_factory=dict)  # by project, once it has had one
+    messages: tuple[Message, ...] = ()  # not yet answered
+    last_changes: Mapping[int, int] = field(default_factory=dict)  # by project: its last task event but the lead's own
 
     @cached_property
     def queue(self) -> list[Task]:
@@ -30,6 +34,19 @@ class Snapshot:
     @cached_property
     def run_of(self) -> dict[int, Run]:
         return {run.task: run for run in self.runs if run.task is not None}
+
+    @cached_property
+    def lead_runs(self) -> dict[int, Run]:
+        return {run.project: run for run in self.runs if run.role is Role.LEAD}
+
+    def lead_of(self, project: int) -> Lead:
+        return self.leads.get(project) or Lead(project=project)
+
+    def queue_of(self, project: int) -> list[Message]:
+        return [message for message in self.messages if message.project == project]
+
+    def task_of(self, run: Run) -> Task | None:
+        return None if run.task is None else self.tasks[run.task]
 
     def children_of(self, parent: int) -> list[Task]:
         return self._children.get(parent, [])

@@ -23,10 +23,11 @@ _BY_A_PERSON = {Status.STOPPED, Status.CANCELED}
 TRANSITIONS: dict[Status, set[Status]] = {
     Status.BACKLOG: {Status.PENDING, *_BY_A_PERSON},
     Status.PENDING: {Status.RUNNING, Status.BACKLOG, Status.BLOCKED, *_BY_A_PERSON},
-    Status.RUNNING: {Status.LANDING, Status.PENDING, Status.BLOCKED, *_BY_A_PERSON},
+    # Only a goal goes from running straight to done, and from stopped back to running: it has no run of its own.
+    Status.RUNNING: {Status.LANDING, Status.DONE, Status.PENDING, Status.BLOCKED, *_BY_A_PERSON},
     Status.LANDING: {Status.DONE, Status.PENDING, Status.BLOCKED, *_BY_A_PERSON},
     Status.BLOCKED: {Status.PENDING, Status.RUNNING, Status.LANDING, Status.BACKLOG, *_BY_A_PERSON},
-    Status.STOPPED: {Status.PENDING, Status.LANDING, Status.BLOCKED, Status.BACKLOG, Status.CANCELED},
+    Status.STOPPED: {Status.PENDING, Status.RUNNING, Status.LANDING, Status.BLOCKED, Status.BACKLOG, Status.CANCELED},
     Status.DONE: set(),
     Status.CANCELED: set(),
 }

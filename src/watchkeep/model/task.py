@@ -13,6 +13,7 @@ class BlockKind(StrEnum):
     APPROVAL = "approval"
     DEPENDENCY = "dependency"
     BREAKER = "breaker"
+    REVIEW = "review"  # the breaker, on its reviewer
     LIMIT = "limit"
     LANDING_FAULT = "landing_fault"
 
@@ -98,6 +99,7 @@ class Task:
     parent: int | None = None
     after: tuple[int, ...] = ()
     key: str | None = None
+    goal: bool = False  # for the lead to plan
     created_at: float = 0.0
     changed_at: float = 0.0
 
@@ -113,6 +115,7 @@ class Task:
     approach: str | None = None
     subtasks: tuple[int, ...] = ()  # the children that `plan` made
     collected: bool = False  # its parent has been given its present status
+    briefings: int = 0  # messages to the lead about it; any change of status resets this, as does `resume ID`
 
     # For the next run.
     handover: tuple[Handover, ...] = ()
@@ -126,5 +129,7 @@ class Task:
     no_change: bool = False
     saved: str | None = None
     work: str | None = None
+    change: str | None = None  # names what `work` changes
+    approved: str | None = None  # the change that a reviewer approved
     commit: str | None = None
     checked: Checked | None = None

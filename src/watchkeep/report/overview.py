@@ -4,10 +4,12 @@ import os
 from dataclasses import dataclass
 
 from watchkeep.model.history import Alert
+from watchkeep.model.lead import Message
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.report.deliveries import Undelivered
+from watchkeep.report.lead import lead_view
 from watchkeep.report.views import Json, history_view, job_view, run_view, task_view
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import Decisions
@@ -24,14 +26,18 @@ class Overview:
     counts: dict[int, dict[Status, int]]
     alerts: list[Alert]
     undelivered: Undelivered
+    answers: list[Message]
 
     @classmethod
     def read(cls, tx: Transaction) -> "Overview":
         alerts = queries.alerts_since(tx, tx.now - _RECENT, _MOST_ALERTS)
-        return cls(queries.snapshot(tx), queries.status_counts(tx), alerts, Undelivered.read(tx))
+        return cls(
+            queries.snapshot(tx), queries.status_counts(tx), alerts, Undelivered.read(tx), queries.last_answers(tx)
+        )
 
     def project_view(self, project: Project, conditions: Conditions, decisions: Decisions) -> Json:
         here = conditions.projects[project.id]
+        has_lead = here.settings is not None and here.settings.lead is not None
         today = self.snapshot.spending.get(project.id)
         open_tasks = [task for task in self.snapshot.queue if task.project == project.id]
         return {
@@ -44,6 +50,9 @@ class Overview:
             "settings_problem": here.problem and here.problem.message,
             "counts": {status.value: n for status, n in self.counts.get(project.id, {}).items()},
             "today": {"cost": today and today.cost, "tokens": today and today.tokens},
+            "lead": lead_view(project.id, self.snapshot, decisions.leads[project.id], self.answers)
+            if has_lead
+            else None,
             "runs": [run_view(run) for run in self.snapshot.runs if run.project == project.id],
             "jobs": [job_view(job) for job in self.snapshot.jobs if job.project == project.id],
             "open_tasks": [task_view(task, decisions.waiting.get(task.id)) for task in open_tasks],

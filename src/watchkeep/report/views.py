@@ -46,6 +46,7 @@ def task_view(task: Task, waiting: Waiting | None) -> Json:
         "parent": task.parent,
         "after": list(task.after),
         "key": task.key,
+        "goal": task.goal,
         "approach": task.approach,
         "summary": task.summary,
         "saved": task.saved,
@@ -73,6 +74,7 @@ def run_view(run: Run) -> Json:
     return {
         "id": run.id,
         "task": run.task,
+        "role": run.role,
         "agent": run.agent,
         "started_at": timestamp(run.started_at),
         "ended_at": timestamp(run.ended_at),

@@ -4,18 +4,28 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from watchkeep.model.job import Job
-from watchkeep.model.run import Ending, Run
+from watchkeep.model.lead import Message, MessageKind
+from watchkeep.model.project import Project
+from watchkeep.model.run import Ending, Role, Run
 from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.task import Block, Task
 from watchkeep.model.vitals import Step
 
 
 @dataclass(frozen=True, slots=True)
-class StartRun:
-    task: Task
+class Go:
+    """A run may start, in this way."""
+
+    role: Role
     agent: AgentSpec
     configuration: str = ""
     probe: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StartRun:
+    task: Task
+    go: Go
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +85,42 @@ class RaiseAlert:
     text: str
 
 
-TaskAction = StartRun | BlockTask | Unblock
+@dataclass(frozen=True, slots=True)
+class ReachGoal:
+    goal: Task
+
+
+@dataclass(frozen=True, slots=True)
+class StartLead:
+    project: Project
+    go: Go
+
+
+@dataclass(frozen=True, slots=True)
+class PromptLead:
+    run: Run
+    message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class BriefLead:
+    run: Run
+    needs: tuple[tuple[Task, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class GiveUpBriefing:
+    task: Task
+    need: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    project: int
+    kind: MessageKind
+
+
+TaskAction = StartRun | BlockTask | Unblock | ReachGoal
 RunAction = EndRun | SignalEnd | TakeStep | LiftPause
-Action = TaskAction | RunAction | BeginJob | SignalJob | RaiseAlert
+LeadAction = StartLead | PromptLead | BriefLead | GiveUpBriefing | Sweep | EndRun
+Action = TaskAction | RunAction | LeadAction | BeginJob | SignalJob | RaiseAlert

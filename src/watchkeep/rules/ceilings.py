@@ -2,7 +2,7 @@
 
 from watchkeep.config.settings import Limits
 from watchkeep.model import wording
-from watchkeep.model.run import Actor, Cause, Ending, Run
+from watchkeep.model.run import Actor, Cause, Ending, Role, Run
 from watchkeep.model.task import Block, BlockKind, Task
 from watchkeep.model.vitals import Vitals
 from watchkeep.rules.actions import BlockTask
@@ -26,7 +26,7 @@ def task_ceiling(case: Case) -> BlockTask | None:
 def run_ceiling(run: Run, task: Task, vitals: Vitals, limits: Limits) -> Ending | None:
     if vitals.worked >= limits.run:
         detail = f"it reached the `run` limit of {wording.duration(limits.run)}"
-    elif not run.continuation and task.spent.seconds + vitals.worked >= limits.task_time:
+    elif run.role is Role.WORKER and not run.continuation and task.spent.seconds + vitals.worked >= limits.task_time:
         detail = f"the task reached the `task_time` limit of {wording.duration(limits.task_time)}"
     else:
         return None

@@ -13,6 +13,7 @@ class ProjectConditions:
     settings: Settings | None  # the last good ones
     problem: WatchkeepError | None = None  # with the file as it is now
     supervised: bool = True
+    followed: bool = False  # by a `watchkeep run`, which ends when nothing can move
     free_disk: int | None = None  # bytes, on the fuller of the home's and the repository's disks
     missing_agents: Mapping[str, WatchkeepError] = field(default_factory=dict)
 
@@ -22,3 +23,9 @@ class Conditions:
     projects: Mapping[int, ProjectConditions]
     home: HomeSettings = field(default_factory=HomeSettings)
     vitals: Mapping[int, Vitals] = field(default_factory=dict)  # by run
+
+    def vitals_of(self, run: int) -> Vitals:
+        return self.vitals.get(run) or _NONE_YET
+
+
+_NONE_YET = Vitals()

@@ -1,9 +1,16 @@
 """What finished work waits for, and how often its landing is tried."""
 
+from watchkeep.config.settings import Settings
 from watchkeep.model.task import HoldKind, Task
 from watchkeep.model.waiting import EndedBy, On, Waiting, on_person
 
 MOST_FAULTS = 5
+IN_REVIEW = Waiting(On.LANDING, EndedBy.SUPERVISOR, "It is being reviewed")
+
+
+def needs_review(task: Task, settings: Settings) -> bool:
+    """An approval is of one change. Any other, such as the fix for a conflict, is reviewed again."""
+    return settings.review is not None and task.change not in (None, task.approved)
 
 
 def fault_backoff(faults: int) -> float:

@@ -72,7 +72,7 @@ def judge_progress(run: Run, vitals: Vitals, limits: Limits) -> TakeStep | EndRu
     repeats = min(pulse.repeats, pulse.tool_calls - vitals.warned_at_call) if pulse else 0
     if repeats >= MOST_REPEATS:
         warning, what = Step.WARN_OF_REPEATS, f"made one tool call with one result {repeats} times in a row"
-    elif vitals.unchanged >= limits.progress:
+    elif vitals.in_turn and vitals.unchanged >= limits.progress:
         warning, what = Step.WARN_OF_STALL, f"changed neither its tree nor the board for {duration(limits.progress)}"
     else:
         return None

@@ -7,8 +7,7 @@ from watchkeep.model.run import Run
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.model.waiting import EndedBy, On, Waiting
-from watchkeep.rules.case import Case
-from watchkeep.rules.children import is_brought_back, moving_children
+from watchkeep.rules.children import moving_children
 from watchkeep.rules.conditions import Conditions
 
 
@@ -16,17 +15,18 @@ class Slots:
     """Handed out in the order of the queue, within one pass."""
 
     def __init__(self, snapshot: Snapshot, conditions: Conditions, now: float) -> None:
+        self._most = conditions.home.workers
         self._taken = Counter(run.project for run in snapshot.runs if _holds_a_slot(run, snapshot, conditions, now))
 
-    def take(self, case: Case) -> Waiting | None:
-        for taken, workers, whose in (
-            (self._taken[case.project.id], case.settings.workers, "project"),
-            (self._taken.total(), case.conditions.home.workers, "home"),
+    def take(self, project: int, workers: int, *, anyway: bool) -> Waiting | None:
+        for taken, most, whose in (
+            (self._taken[project], workers, "project"),
+            (self._taken.total(), self._most, "home"),
         ):
-            if taken >= workers and not is_brought_back(case.task):
-                detail = f"The {whose} has {wording.count(workers, 'worker')}, and none is free"
+            if taken >= most and not anyway:
+                detail = f"The {whose} has {wording.count(most, 'worker')}, and none is free"
                 return Waiting(On.SLOT, EndedBy.SUPERVISOR, detail)
-        self._taken[case.project.id] += 1
+        self._taken[project] += 1
         return None
 
 

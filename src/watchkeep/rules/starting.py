@@ -1,12 +1,18 @@
-"""What stands between a task and its next run, once no Stop or person does."""
+"""What stands before the next run of a worker, a reviewer or a lead, once no Stop or person does."""
 
-from watchkeep.model.run_spec import AgentSpec
+from dataclasses import dataclass
+
+from watchkeep.config.settings import Settings
+from watchkeep.model.breaker import Breaker
+from watchkeep.model.project import Project
+from watchkeep.model.run import Role, counted_as
+from watchkeep.model.run_spec import AgentSpec, Protocol
 from watchkeep.model.snapshot import Snapshot
-from watchkeep.model.task import Block, BlockKind
+from watchkeep.model.task import Task
 from watchkeep.model.waiting import EndedBy, On, Waiting, on_person
 from watchkeep.rules import breaker, budgets
-from watchkeep.rules.actions import BlockTask, StartRun
-from watchkeep.rules.case import Case
+from watchkeep.rules.actions import Go
+from watchkeep.rules.children import is_brought_back
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.pauses import Pauses
 from watchkeep.rules.slots import Slots
@@ -14,68 +20,90 @@ from watchkeep.rules.slots import Slots
 UNSUPERVISED = on_person("No supervisor is working on this project", "watchkeep run")
 
 
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """A run that is wanted."""
+
+    project: Project
+    settings: Settings
+    role: Role
+    agent: str
+    breakers: tuple[Breaker, ...]
+    task: Task | None = None
+
+    def breaker_of(self, agent: AgentSpec) -> Breaker:
+        return breaker.breaker_of(
+            self.breakers, counted_as(agent.name, self.role), self.settings.configuration_of(agent)
+        )
+
+    def has_given_up_on(self, agent: AgentSpec | None) -> bool:
+        return agent is None or breaker.has_given_up(self.breaker_of(agent), self.settings.breaker)
+
+
+@dataclass(frozen=True, slots=True)
+class GivenUp:
+    detail: str
+
+
 class Starting:
-    """One pass over the queue, in which slots and probes are each handed out once."""
+    """One pass, in which slots and probes are each handed out once."""
 
     def __init__(self, snapshot: Snapshot, conditions: Conditions, now: float) -> None:
+        self._snapshot = snapshot
+        self._conditions = conditions
+        self._now = now
         self._slots = Slots(snapshot, conditions, now)
         self._pauses = Pauses(snapshot, now)
 
-    def judge(self, case: Case) -> Waiting | BlockTask | StartRun:
-        agent = self._choose_agent(case)
+    def judge(self, opening: Opening) -> Waiting | GivenUp | Go:
+        agent = self._choose_agent(opening)
         if isinstance(agent, Waiting):
             return agent
-        configuration = case.settings.configuration_of(agent)
-        held = _tripped(case, agent, configuration) or _short_of_means(case)
-        if not case.here.supervised:
+        held = self._tripped(opening, agent) or self._short_of_means(opening)
+        if not self._conditions.projects[opening.project.id].supervised:
             return held if isinstance(held, Waiting) else UNSUPERVISED
-        if held := held or self._slots.take(case):
+        if not held and opening.task:
+            held = self._slots.take(opening.project.id, opening.settings.workers, anyway=is_brought_back(opening.task))
+        if held:
             return held
-        return StartRun(case.task, agent, configuration, probe=self._pauses.take_probe(agent.launch))
+        return Go(opening.role, agent, opening.settings.configuration_of(agent), self._pauses.take_probe(agent.launch))
 
-    def _choose_agent(self, case: Case) -> AgentSpec | Waiting:
-        """The task's own, or while that is paused the first of its fallbacks that is not."""
-        agent = case.settings.agent_named(case.agent_name)
+    def _choose_agent(self, opening: Opening) -> AgentSpec | Waiting:
+        """The one that is named, or while that is paused the first of its fallbacks that is not."""
+        missing_agents = self._conditions.projects[opening.project.id].missing_agents
+        agent = opening.settings.agent_named(opening.agent)
         if agent is None:
-            remedy = f"Add it again, or: watchkeep edit {case.task.id} --agent NAME"
-            return Waiting(On.AGENT, EndedBy.PERSON, f"The settings have no agent {case.agent_name!r}", remedy)
-        if missing := case.here.missing_agents.get(agent.name):
+            remedy = "Add it again, or use `watchkeep edit ID --agent NAME`"
+            return Waiting(On.AGENT, EndedBy.PERSON, f"The settings have no agent {opening.agent!r}", remedy)
+        if missing := missing_agents.get(agent.name):
             return Waiting(On.AGENT, EndedBy.PERSON, missing.message, missing.remedy)
         if (paused := self._pauses.wait_for(agent.launch)) is None:
             return agent
-        for other in case.settings.fallbacks_of(agent.name):
-            if other.name not in case.here.missing_agents and not self._pauses.wait_for(other.launch):
-                counted = breaker.breaker_of(case.task.breakers, other.name, case.settings.configuration_of(other))
-                # A stand-in that cannot do the task must not block it for its own agent.
-                if not breaker.has_given_up(counted, case.settings.breaker):
-                    return other
+        for other in opening.settings.fallbacks_of(agent.name):
+            fits = other.name not in missing_agents and (
+                opening.role is not Role.LEAD or other.protocol is Protocol.ACP
+            )
+            # A stand-in that cannot do the task must not block it for its own agent.
+            if fits and not self._pauses.wait_for(other.launch) and not opening.has_given_up_on(other):
+                return other
         return paused
 
+    def _tripped(self, opening: Opening, agent: AgentSpec) -> Waiting | GivenUp | None:
+        counted = opening.breaker_of(agent)
+        if counted.tripped_at is None:
+            return None
+        detail = ("Its reviewer had " if opening.role is Role.REVIEWER else "") + breaker.describe(counted)
+        if opening.has_given_up_on(agent):
+            return GivenUp(detail)
+        if until := breaker.holds_until(counted, opening.settings.breaker, self._now):
+            remedy = f"watchkeep resume {opening.task.id}" if opening.task else "watchkeep resume"
+            return Waiting(On.COOLDOWN, EndedBy.SUPERVISOR, detail, remedy, until)
+        return None
 
-def _tripped(case: Case, agent: AgentSpec, configuration: str) -> Waiting | BlockTask | None:
-    counted = breaker.breaker_of(case.task.breakers, agent.name, configuration)
-    if breaker.has_given_up(counted, case.settings.breaker):
-        return BlockTask(case.task, Block(BlockKind.BREAKER, breaker.describe(counted)))
-    if until := breaker.holds_until(counted, case.settings.breaker, case.now):
-        return Waiting(
-            On.COOLDOWN, EndedBy.SUPERVISOR, breaker.describe(counted), f"watchkeep resume {case.task.id}", until
+    def _short_of_means(self, opening: Opening) -> Waiting | None:
+        limits, project = opening.settings.limits, opening.project.id
+        return (
+            budgets.task_cap(opening.task, limits)
+            or budgets.daily_cap(self._snapshot.spending.get(project), limits, self._now)
+            or budgets.disk_floor(self._conditions.projects[project].free_disk, self._conditions.home.limits.min_disk)
         )
-    return None
-
-
-def _short_of_means(case: Case) -> Waiting | None:
-    limits = case.settings.limits
-    return (
-        budgets.task_cap(case.task, limits)
-        or budgets.daily_cap(case.snapshot.spending.get(case.project.id), limits, case.now)
-        or budgets.disk_floor(case.here.free_disk, case.conditions.home.limits.min_disk)
-    )
-
-
-def breaker_is_void(case: Case) -> bool:
-    """Of a task that the breaker blocked: whether its text, its agent or the settings have changed since."""
-    agent = case.settings.agent_named(case.agent_name)
-    if agent is None:
-        return False
-    counted = breaker.breaker_of(case.task.breakers, agent.name, case.settings.configuration_of(agent))
-    return not breaker.has_given_up(counted, case.settings.breaker)

@@ -45,7 +45,8 @@ def with_pulse(vitals: Vitals, pulse: Pulse) -> Vitals:
         pulse=pulse,
         since_pulse=0.0,
         cpu_credit=0.0 if computed else credit,
-        in_tool=vitals.in_tool if pulse.open_tool == before.open_tool else 0.0,
+        # A call that the agent has left running, such as a server, does not hold it up.
+        in_tool=vitals.in_tool if (pulse.open_tool, pulse.tool_calls) == (before.open_tool, before.tool_calls) else 0.0,
         has_worked=vitals.has_worked or pulse.tool_calls > 0,
     )
     if pulse.tree_changes > before.tree_changes:
@@ -82,3 +83,8 @@ def after_step(vitals: Vitals, step: Step) -> Vitals:
             return replace(vitals, warned_at_call=vitals.pulse.tool_calls if vitals.pulse else 0)
         case _:
             return vitals
+
+
+def with_new_request(vitals: Vitals) -> Vitals:
+    """A lead's turns are judged one by one."""
+    return replace(vitals, unchanged=0.0, taken=frozenset())

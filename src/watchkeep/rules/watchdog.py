@@ -6,7 +6,7 @@ asked only after the Stop gate, since a stopped parent looks exactly like a froz
 
 from watchkeep.model import wording
 from watchkeep.model.job import JobStatus
-from watchkeep.model.run import Actor, Cause, Ending, Run
+from watchkeep.model.run import Actor, Cause, Ending, Role, Run
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.model.vitals import Standing, Step, Vitals
@@ -15,7 +15,7 @@ from watchkeep.rules.children import moving_children, uncollected
 
 
 def standing_of(run: Run, snapshot: Snapshot, vitals: Vitals) -> Standing:
-    if run.task is None:
+    if run.task is None or run.role is not Role.WORKER:
         return Standing.WORKING
     task = snapshot.tasks[run.task]
     in_job = any(job.run == run.id and job.status is JobStatus.RUNNING for job in snapshot.jobs)

@@ -11,7 +11,7 @@ from watchkeep.model.observations import Observation
 from watchkeep.model.run_spec import RunSpec, WorkspaceSpec
 from watchkeep.model.work import SavedWork
 from watchkeep.processes.keepers import Keepers
-from watchkeep.runner.run import Run
+from watchkeep.runner.run import Run, leave
 
 
 class LocalRunner:
@@ -25,7 +25,7 @@ class LocalRunner:
         await Run(spec, self._keepers, self._open, observe).carry_out(commands)
 
     async def salvage(self, workspace: WorkspaceSpec) -> SavedWork | None:
-        return await (await self._open(workspace)).save()
+        return await leave(await self._open(workspace), workspace)
 
     async def _open(self, spec: WorkspaceSpec) -> Workspace:
         if spec.repository not in self._repositories:

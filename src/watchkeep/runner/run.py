@@ -88,6 +88,8 @@ class Run:
     async def _work(self) -> None:
         with self._failing_as(FaultKind.WORKSPACE):
             workspace = await self._open_workspace(self._spec.workspace)
+            if self._spec.workspace.disposable:
+                await workspace.remove()
             conflicts = await workspace.prepare(self._spec.workspace.tip, self._spec.workspace.merge_tip)
         with self._failing_as(FaultKind.SETUP):
             await self._set_up(workspace)
@@ -139,7 +141,7 @@ class Run:
     async def _save(self) -> SavedWork | None:
         if not self._spec.workspace.folder.exists():
             return None
-        return await (await self._open_workspace(self._spec.workspace)).save()
+        return await leave(await self._open_workspace(self._spec.workspace), self._spec.workspace)
 
     @contextmanager
     def _faults_as(self, kind: FaultKind) -> Iterator[None]:
@@ -164,3 +166,10 @@ class Run:
         except Exception as error:
             log.exception("run_failed_unexpectedly", run=self._spec.run)
             raise RunFailed(kind, f"Watchkeep failed unexpectedly: {error!r}. Its log has the details.") from error
+
+
+async def leave(workspace: Workspace, spec: WorkspaceSpec) -> SavedWork | None:
+    if not spec.disposable:
+        return await workspace.save()
+    await workspace.remove()
+    return None

@@ -57,6 +57,6 @@ class Gateway:
         except WatchkeepError as error:
             return await self.refuse(caller.token, error)
         try:
-            return await verb.handle(Call(self.backend, caller, name, arguments, verb.repeats), arguments)
+            return await verb.handle(Call(self.backend, caller, name, arguments, verb.repeats, verb.roles), arguments)
         except WatchkeepError as error:
             return Reply.refusal(error)

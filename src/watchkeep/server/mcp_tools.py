@@ -11,6 +11,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 
 from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.run import Role
 from watchkeep.model.sizes import REQUEST_BYTES
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.server.gateway import Gateway
@@ -39,7 +40,7 @@ def create_manager(gateway: Gateway) -> StreamableHTTPSessionManager:
 class _Tools:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._tools = [_tool(verb) for verb in gateway.verbs.values()]
+        self._tools = {role: [_tool(verb) for verb in gateway.verbs.values() if role in verb.roles] for role in Role}
         # By token and request id, so that no run can cancel another's call.
         self._waiting: dict[tuple[str, object], asyncio.Task[Reply]] = {}
 
@@ -47,7 +48,8 @@ class _Tools:
         with suppress(WatchkeepError):
             run = await self._gateway.identify(bearer(_request(context)))
             self._gateway.backend.supervision.tools_listed(run.id)
-        return types.ListToolsResult(tools=self._tools)
+            return types.ListToolsResult(tools=self._tools[run.role])
+        return types.ListToolsResult(tools=self._tools[Role.WORKER])
 
     async def call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:

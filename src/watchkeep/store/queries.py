@@ -1,11 +1,12 @@
 """The reads that take more than one equality."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from watchkeep.model.history import Alert, Event
 from watchkeep.model.job import UNFINISHED
+from watchkeep.model.lead import Message
 from watchkeep.model.pause import day_of
-from watchkeep.model.run import Run
+from watchkeep.model.run import Actor, Run
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import OPEN, Status
 from watchkeep.model.task import Task
@@ -15,6 +16,13 @@ from watchkeep.store.transaction import Transaction
 _OPEN_TASKS = select(schema.tasks.c.id).where(schema.tasks.c.status.in_(OPEN)).correlate(None)
 _FINAL_CHILDREN = schema.tasks.select().where(
     schema.tasks.c.parent.in_(_OPEN_TASKS), schema.tasks.c.status.not_in(OPEN)
+)
+_EVENTS = schema.events.c
+_LAST_CHANGE = (
+    select(_EVENTS.id)
+    .where(_EVENTS.project == bindparam("project"), _EVENTS.task.is_not(None), _EVENTS.actor != Actor.LEAD)
+    .order_by(_EVENTS.id.desc())
+    .limit(1)
 )
 
 
@@ -26,6 +34,7 @@ def snapshot(tx: Transaction) -> Snapshot:
     referred = {other for task in tasks.values() if not task.status.is_final for other in task.after}
     referred |= {run.task for run in runs if run.task is not None}
     tasks |= {task.id: task for task in tx.tasks.among("id", referred - tasks.keys())}
+    leads = {lead.project: lead for lead in tx.leads.find()}
     return Snapshot(
         projects={project.id: project for project in tx.projects.find()},
         tasks=tasks,
@@ -33,6 +42,9 @@ def snapshot(tx: Transaction) -> Snapshot:
         jobs=tuple(jobs),
         pauses={pause.launch: pause for pause in tx.pauses.find()},
         spending={today.project: today for today in tx.spending.find(day=day_of(tx.now))},
+        leads=leads,
+        messages=tuple(tx.messages.find(answered_at=None)) if leads else (),
+        last_changes={project: last for project in leads for (last,) in tx.execute(_LAST_CHANGE, {"project": project})},
     )
 
 
@@ -76,3 +88,12 @@ def alerts_since(tx: Transaction, since: float, most: int) -> list[Alert]:
     alerts = schema.alerts.c
     latest = schema.alerts.select().where(alerts.at >= since).order_by(alerts.id.desc()).limit(most)
     return tx.alerts.select(latest)[::-1]
+
+
+def last_answers(tx: Transaction) -> list[Message]:
+    """For each project and kind of message."""
+    messages = schema.messages.c
+    last = (
+        select(func.max(messages.id)).where(messages.answered_at.is_not(None)).group_by(messages.project, messages.kind)
+    )
+    return tx.messages.select(schema.messages.select().where(messages.id.in_(last.correlate(None))))

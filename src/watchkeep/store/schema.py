@@ -7,7 +7,8 @@ from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Meta
 from watchkeep.model.breaker import Breaker
 from watchkeep.model.history import NoteKind
 from watchkeep.model.job import Finding, JobStatus
-from watchkeep.model.run import Actor, Cause, Ending
+from watchkeep.model.lead import MessageKind
+from watchkeep.model.run import Actor, Cause, Ending, Role
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, Checked, Handover, Hold, Session, Spent, Stop
 from watchkeep.model.work import Exit
@@ -60,6 +61,7 @@ tasks = _table(
     _belongs_to("parent", "tasks", nullable=True),
     _required("after", Document(tuple[int, ...])),
     Column("key", Text),
+    _required("goal", Boolean),
     _required("created_at", Double),
     _required("changed_at", Double),
     Column("block", Document(Block)),
@@ -73,6 +75,7 @@ tasks = _table(
     Column("approach", Prose),
     _required("subtasks", Document(tuple[int, ...])),
     _required("collected", Boolean),
+    _required("briefings", Integer),
     _required("handover", Document(tuple[Handover, ...])),
     Column("session", Document(Session)),
     _required("merge_tip", Boolean),
@@ -82,6 +85,8 @@ tasks = _table(
     _required("no_change", Boolean),
     Column("saved", Text),
     Column("work", Text),
+    Column("change", Text),
+    Column("approved", Text),
     Column("commit", Text),
     Column("checked", Document(Checked)),
     Index("tasks_by_status", "status", "project", "changed_at"),
@@ -92,6 +97,7 @@ runs = _table(
     "runs",
     _belongs_to("project", "projects"),
     _belongs_to("task", "tasks", nullable=True),
+    _required("role", Name(Role)),
     _required("agent", Text),
     _required("launch", Text),
     _required("configuration", Text),
@@ -101,6 +107,7 @@ runs = _table(
     _required("continuation", Boolean),
     _required("prepared", Boolean),
     _required("waiting", Boolean),
+    _required("in_turn", Boolean),
     _required("reminders", Integer),
     _required("turned_back", Boolean),
     Column("ending", Document(Ending)),
@@ -112,6 +119,7 @@ runs = _table(
     Column("cost", Double),
     Column("tokens", Id),
     Index("one_run_a_token", "token_hash", unique=True),
+    _partial_index("one_live_lead_a_project", "project", where="ended_at IS NULL AND role = 'lead'", unique=True),
     _partial_index("one_live_run_a_task", "task", where="ended_at IS NULL", unique=True),
 )
 
@@ -135,6 +143,31 @@ jobs = _table(
     _required("told", Boolean),
     Column("unresolved", Boolean, nullable=False, index=True),
     Column("finding", Name(Finding)),
+)
+
+leads = _table(
+    "leads",
+    _belongs_to("project", "projects", index=False),
+    _required("asleep", Boolean),
+    Column("session", Document(Session)),
+    _required("breakers", Document(tuple[Breaker, ...])),
+    Column("live_since", Double),
+    Column("swept_at", Double),
+    _required("swept_event", Id),
+    Column("sweep_failure", Prose),
+    _required("owes_closing_sweep", Boolean),
+    Index("one_lead_a_project", "project", unique=True),
+)
+
+messages = _table(
+    "messages",
+    _belongs_to("project", "projects"),
+    _required("kind", Name(MessageKind)),
+    _required("text", Prose),
+    _required("at", Double),
+    Column("run", Id),
+    Column("answered_at", Double, index=True),
+    Column("answer", Prose),
 )
 
 pauses = _table(

@@ -6,6 +6,7 @@ from sqlalchemy import Table
 
 from watchkeep.model.history import Alert, Delivery, Event, Note, Remembered
 from watchkeep.model.job import Job
+from watchkeep.model.lead import Lead, Message
 from watchkeep.model.pause import Pause, Spending
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
@@ -32,6 +33,8 @@ class Transaction:
     tasks = _RowsOf(schema.tasks, Task)
     runs = _RowsOf(schema.runs, Run)
     jobs = _RowsOf(schema.jobs, Job)
+    leads = _RowsOf(schema.leads, Lead)
+    messages = _RowsOf(schema.messages, Message)
     pauses = _RowsOf(schema.pauses, Pause)
     spending = _RowsOf(schema.spending, Spending)
     replies = _RowsOf(schema.replies, Remembered)

@@ -1,49 +1,77 @@
-"""What a run is given: its workspace, its agent, its token and its first prompt."""
+"""What a run is given, by its role: its workspace, its session and its prompts."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import partial
 
+from watchkeep.board import leads, runs
 from watchkeep.config.settings import Settings
+from watchkeep.git.commits import diff_of
 from watchkeep.git.refs import saved_ref
+from watchkeep.model.lead import Lead, Message
+from watchkeep.model.observations import Ready, TurnEnded
 from watchkeep.model.project import Project
-from watchkeep.model.run import Run
+from watchkeep.model.run import Role, Run
 from watchkeep.model.run_spec import AgentSpec, Protocol, RunLimits, RunSpec, WorkspaceSpec
-from watchkeep.model.task import Task
+from watchkeep.model.task import Session, Task
+from watchkeep.store.transaction import Transaction
 from watchkeep.supervisor.branch import ProjectBranch
 from watchkeep.supervisor.context import Context
-from watchkeep.supervisor.prompts import render
+from watchkeep.supervisor.prompts import charter, render
+
+_DIFF_CHARACTERS = 60_000
 
 
-def workspace_of(
-    context: Context, project: Project, task: int, tip: str = "", merge_tip: bool = False
-) -> WorkspaceSpec:
+def workspace_of(context: Context, project: Project, run: Run, tip: str = "", merge_tip: bool = False) -> WorkspaceSpec:
+    """Only a worker's is saved, so nothing that a lead or a reviewer writes can land."""
     board = context.store.board
-    return WorkspaceSpec(project.root, context.home.workspace(board, task), saved_ref(board, task), tip, merge_tip)
+    if run.role is Role.WORKER and run.task is not None:
+        return WorkspaceSpec(
+            project.root, context.home.workspace(board, run.task), saved_ref(board, run.task), tip, merge_tip
+        )
+    folder = context.home.workspace(board, f"{run.role}-{run.task or project.id}")
+    return WorkspaceSpec(project.root, folder, saved_ref(board, 0), tip, disposable=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Assignment:
+@dataclass(frozen=True)
+class Assignment(ABC):
     context: Context
     branch: ProjectBranch
     settings: Settings
-    task: Task
+    run: Run
     agent: AgentSpec
     token: str = field(repr=False)
 
-    async def spec(self, run: Run) -> RunSpec:
-        tip = await self.branch.tip()
-        limits, session = self.settings.limits_of(self.agent.name), self.task.session
+    @abstractmethod
+    async def workspace(self) -> WorkspaceSpec: ...
+
+    @abstractmethod
+    async def opening_prompt(self, conflicts: tuple[str, ...], *, resumed: bool) -> str: ...
+
+    @abstractmethod
+    def earlier_session(self) -> Session | None: ...
+
+    @abstractmethod
+    def remember_session(self, tx: Transaction, ready: Ready) -> None: ...
+
+    async def after_turn(self, turn: TurnEnded) -> str | None:
+        """The next prompt, if there is to be one now."""
+        reminded = await self.context.persist(partial(runs.end_turn, run_id=self.run.id, turn=turn))
+        return render(f"{self.run.role}/reminder") if reminded else None
+
+    async def spec(self) -> RunSpec:
+        limits, session = self.settings.limits_of(self.agent.name), self.earlier_session()
         session = session if session and session.agent == self.agent.name else None
-        heartbeat = self.context.surroundings.home_settings.limits.heartbeat
         return RunSpec(
-            run=run.id,
-            task=self.task.id,
+            run=self.run.id,
+            task=self.run.task,
             agent=self.agent,
-            workspace=workspace_of(self.context, self.branch.project, self.task.id, tip.commit, self.task.merge_tip),
+            workspace=await self.workspace(),
             limits=RunLimits(
                 start=limits.start,
                 setup=limits.check,
                 grace=limits.grace,
-                heartbeat=heartbeat,
+                heartbeat=self.context.surroundings.home_settings.limits.heartbeat,
                 scan=min(limits.silence, limits.progress) / 4,
             ),
             url=self.context.url,
@@ -54,6 +82,65 @@ class Assignment:
             withheld=self.settings.withheld,
         )
 
-    def opening_prompt(self, conflicts: tuple[str, ...], *, resumed: bool) -> str:
+    def _render(self, template: str, **values: object) -> str:
         acp = self.agent.protocol is Protocol.ACP
-        return render("task", task=self.task, settings=self.settings, conflicts=conflicts, resumed=resumed, acp=acp)
+        return render(f"{self.run.role}/{template}", settings=self.settings, acp=acp, **values)
+
+
+@dataclass(frozen=True)
+class Work(Assignment):
+    task: Task
+
+    async def workspace(self) -> WorkspaceSpec:
+        tip = await self.branch.tip()
+        return workspace_of(self.context, self.branch.project, self.run, tip.commit, self.task.merge_tip)
+
+    async def opening_prompt(self, conflicts: tuple[str, ...], *, resumed: bool) -> str:
+        return self._render("opening", task=self.task, conflicts=conflicts, resumed=resumed)
+
+    def earlier_session(self) -> Session | None:
+        return self.task.session
+
+    def remember_session(self, tx: Transaction, ready: Ready) -> None:
+        runs.remember_session(tx, self.run, ready)
+
+
+@dataclass(frozen=True)
+class Reviewing(Assignment):
+    task: Task
+
+    async def workspace(self) -> WorkspaceSpec:
+        return workspace_of(self.context, self.branch.project, self.run, self.task.work or "")
+
+    async def opening_prompt(self, conflicts: tuple[str, ...], *, resumed: bool) -> str:
+        diff = await diff_of((await self.branch.repository()).git, self.task.work or "")
+        return self._render("opening", task=self.task, diff=diff[:_DIFF_CHARACTERS], cut=len(diff) > _DIFF_CHARACTERS)
+
+    def earlier_session(self) -> None:
+        """Each review is made with fresh eyes."""
+
+    def remember_session(self, tx: Transaction, ready: Ready) -> None:
+        """None is ever continued."""
+
+
+@dataclass(frozen=True)
+class Leading(Assignment):
+    lead: Lead
+
+    async def workspace(self) -> WorkspaceSpec:
+        return workspace_of(self.context, self.branch.project, self.run, (await self.branch.tip()).commit)
+
+    async def opening_prompt(self, conflicts: tuple[str, ...], *, resumed: bool) -> str:
+        return self._render("opening", charter=charter(self.branch.project, self.settings), resumed=resumed)
+
+    async def prompt_for(self, message: Message) -> str:
+        return self._render(message.kind, text=message.text, tip=(await self.branch.tip()).commit)
+
+    def earlier_session(self) -> Session | None:
+        return self.lead.session
+
+    def remember_session(self, tx: Transaction, ready: Ready) -> None:
+        leads.remember_session(tx, self.run, ready)
+
+    async def after_turn(self, turn: TurnEnded) -> None:
+        await self.context.persist(partial(leads.end_turn, run_id=self.run.id, turn=turn))

@@ -73,7 +73,7 @@ class ProjectBranch:
     async def advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
         """Land, unless the task or the branch has changed since they were read."""
         async with self._in_use, self.held_still():
-            if await self._context.store.read(partial(still_stands, task=task, lock=False)):
+            if await self._context.look(partial(still_stands, task=task, lock=False)):
                 await finish_anyway(self._advance(tip, task, candidate))
 
     async def _advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
@@ -99,11 +99,8 @@ class ProjectBranch:
         await self._context.persist(partial(landings.mark_done, task_id=task.id, commit=commit, checked=checked))
 
     def _settings(self) -> Settings:
-        try:
-            return self._context.surroundings.settings(self.project)
-        except WatchkeepError:
-            # Nothing lands without settings, but what did land must still be read back before a Stop or a cancel.
-            return Settings.model_construct()
+        """Nothing lands without settings, but what did land must still be read back before a Stop or a cancel."""
+        return self._context.surroundings.settings_or_defaults(self.project)
 
     def _names(self) -> tuple[str, str]:
         settings = self._settings()

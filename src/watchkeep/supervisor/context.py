@@ -40,3 +40,8 @@ class Context:
                     raise
                 log.warning("the board did not take a write; trying again", cause=error.message)
             await asyncio.sleep(_RETRY)
+
+    async def look(self, function: Callable[[Transaction], T]) -> T:
+        """Read, however long the database is away. An outage is no fault of the work in hand."""
+        [answer] = await self.store.until(lambda tx: [function(tx)])
+        return answer

@@ -156,7 +156,7 @@ class Lander:
 
     async def _still_stands(self, task: Task) -> bool:
         """The gate, read just before a check starts."""
-        return await self._context.store.read(partial(still_stands, task=task, lock=False))
+        return await self._context.look(partial(still_stands, task=task, lock=False))
 
     async def _send_back(self, task: Task, reason: str, evidence: str) -> None:
         attempts = self._context.surroundings.settings(self._project).limits.landing_attempts

@@ -1,10 +1,11 @@
 """The supervisor's side of one run: turns the runner's observations into writes, and answers with commands."""
 
 import asyncio
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 
-from watchkeep.board import jobs, recoveries, runs
+from watchkeep.board import jobs, leads, recoveries, runs
 from watchkeep.board.run_ends import close_run
 from watchkeep.board.spending import book_usage
 from watchkeep.model.commands import CancelTurn, Command, End, Launch, Permit, Prompt, StartJob, Thaw
@@ -24,24 +25,25 @@ from watchkeep.model.observations import (
     TurnEnded,
     Usage,
 )
-from watchkeep.model.run import Run
+from watchkeep.model.run import Actor, Cause, Ending
 from watchkeep.model.run_spec import Protocol
 from watchkeep.model.status import Status
 from watchkeep.model.vitals import Step, Vitals
 from watchkeep.rules import vitals
+from watchkeep.rules.actions import PromptLead
 from watchkeep.rules.endings import ending_of_process
 from watchkeep.store.transaction import Transaction
 from watchkeep.store.transcripts import Transcript
-from watchkeep.supervisor.assignment import Assignment
-from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.assignment import Assignment, Leading
 from watchkeep.supervisor.prompts import render
 
 # What is answered strictly in order. A job is among them, so that none begins after the run has ended.
-Due = Prepared | Ready | TurnEnded | JobEnded | Usage | Job
+Due = Prepared | Ready | TurnEnded | JobEnded | Usage | Job | PromptLead
 
 
 class LiveRun:
-    def __init__(self, context: Context, run: Run, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment) -> None:
+        context, run = assignment.context, assignment.run
         self.vitals = Vitals(takes_prompts=assignment.agent.protocol is Protocol.ACP)
         self._context = context
         self._run = run
@@ -51,7 +53,7 @@ class LiveRun:
         self._requests: asyncio.Queue[PermissionAsked] = asyncio.Queue()
         self._transcript = Transcript(context.home.transcript(context.store.board, run.id))
         self._conflicts: tuple[str, ...] = ()
-        self._jobs: set[int] = set()
+        self._orders: set[tuple[str, int]] = set()
         self._job_goes_first = False
         self._next_prompt: Step | None = None
         self._linger: float | None = None
@@ -59,8 +61,12 @@ class LiveRun:
     def send(self, command: Command) -> None:
         self._commands.put_nowait(command)
 
-    def begin_job(self, job: Job) -> None:
-        self._observations.put_nowait(job)
+    def take_up(self, order: Job | PromptLead) -> None:
+        """The same order comes with each pass until it shows on the board, and is carried out once."""
+        name = ("job", order.id) if isinstance(order, Job) else ("message", order.message.id)
+        if name not in self._orders:
+            self._orders.add(name)
+            self._observations.put_nowait(order)
 
     def end(self, linger: float) -> None:
         if self._linger is None or linger < self._linger:
@@ -108,7 +114,7 @@ class LiveRun:
 
     async def _carry_out(self) -> None:
         try:
-            spec = await self._assignment.spec(self._run)
+            spec = await self._assignment.spec()
         except WatchkeepError as error:
             self._observe(Ended(fault=Fault(FaultKind.WORKSPACE, f"{error.message} {error.remedy}")))
             return
@@ -143,8 +149,13 @@ class LiveRun:
                 await persist(partial(jobs.end_job, job_id=job, outcome=outcome, never_started=never_started))
                 await self._launch_if_it_waited()
             case Ready(resumed=resumed):
-                if await persist(partial(runs.mark_ready, run=self._run, ready=observation)):
-                    self._prompt(self._assignment.opening_prompt(self._conflicts, resumed=resumed))
+                await persist(partial(self._assignment.remember_session, ready=observation))
+                await self._compose_and_prompt(self._assignment.opening_prompt(self._conflicts, resumed=resumed))
+            case PromptLead(_, message):
+                assert isinstance(self._assignment, Leading)
+                if await persist(partial(leads.begin_turn, action=observation)):
+                    self.vitals = vitals.with_new_request(self.vitals)
+                    await self._compose_and_prompt(self._assignment.prompt_for(message))
             case Usage():
                 await persist(partial(book_usage, run_id=self._run.id, usage=observation))
             case TurnEnded():
@@ -154,22 +165,20 @@ class LiveRun:
     async def _after_turn(self, turn: TurnEnded) -> None:
         step, self._next_prompt = self._next_prompt, None
         if step is None or turn.fault:
-            if await self._context.persist(partial(runs.end_turn, run_id=self._run.id, turn=turn)):
-                self._prompt(render("reminder"))
+            self.vitals = replace(self.vitals, has_worked=self.vitals.has_worked or not turn.fault)
+            if reminder := await self._assignment.after_turn(turn):
+                self._prompt(reminder)
             return
 
         def results_if_allowed(tx: Transaction) -> str | None:
             if not runs.gate_is_open(tx, self._run.id):
                 return None
-            return recoveries.take_results(tx, self._assignment.task.id) if step is Step.HAND_OVER else ""
+            return recoveries.take_results(tx, self._run.task) if step is Step.HAND_OVER and self._run.task else ""
 
         if (results := await self._context.persist(results_if_allowed)) is not None:
             self._prompt(render(f"recovery/{step}", results=results))
 
     async def _begin(self, job: Job) -> None:
-        if job.id in self._jobs:
-            return
-        self._jobs.add(job.id)
         if await self._context.persist(partial(jobs.begin_job, job_id=job.id, run_id=self._run.id)):
             self.send(StartJob(job.id, job.command, job.timeout))
         else:
@@ -185,8 +194,17 @@ class LiveRun:
             self.send(Launch())
 
     async def _gate_is_open(self) -> bool:
-        [is_open] = await self._context.store.until(lambda tx: [runs.gate_is_open(tx, self._run.id)])
-        return is_open
+        return await self._context.look(partial(runs.gate_is_open, run_id=self._run.id))
+
+    async def _compose_and_prompt(self, composing: Awaitable[str]) -> None:
+        try:
+            text = await composing
+        except WatchkeepError as error:
+            ending = Ending(Cause.FAULT, Actor.SUPERVISOR, f"its prompt could not be made: {error.message}")
+            await self._context.persist(partial(runs.request_end, run_id=self._run.id, ending=ending))
+        else:
+            if await self._gate_is_open():
+                self._prompt(text)
 
     def _prompt(self, text: str) -> None:
         quoted = "".join(f"> {line}\n" for line in text.splitlines())
@@ -196,7 +214,7 @@ class LiveRun:
 
     async def _put_requests_to_a_person(self) -> None:
         """One at a time, since a task is blocked on one thing."""
-        store, task = self._context.store, self._assignment.task.id
+        store, task = self._context.store, self._run.task or 0
         while True:
             asked = await self._requests.get()
             allow = await self._context.persist(partial(runs.ask_permission, run=self._run, title=asked.title))

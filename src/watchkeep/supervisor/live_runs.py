@@ -48,8 +48,9 @@ class LiveRuns:
             elif run in standing:
                 live.vitals = vitals.aged(live.vitals, seconds, standing[run])
 
-    def start(self, run: Run, assignment: Assignment) -> None:
-        live = self._live[run.id] = LiveRun(self._context, run, assignment)
+    def start(self, assignment: Assignment) -> None:
+        run = assignment.run
+        live = self._live[run.id] = LiveRun(assignment)
         self._tokens[assignment.token] = run.id
         self._own(run, live.supervise()).add_done_callback(lambda _: self._tokens.pop(assignment.token))
 

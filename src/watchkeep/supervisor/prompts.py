@@ -4,6 +4,11 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from watchkeep.config.settings import Settings
+from watchkeep.config.text_files import read_text
+from watchkeep.model.project import Project
+from watchkeep.model.sizes import TEXT_BYTES
+
 
 @cache
 def _templates() -> Environment:
@@ -15,3 +20,10 @@ def _templates() -> Environment:
 
 def render(template: str, **values: object) -> str:
     return _templates().get_template(f"{template}.md").render(values).strip()
+
+
+def charter(project: Project, settings: Settings) -> str:
+    """The user's is read from their checkout, and taken as it stands."""
+    if settings.lead is None or settings.lead.charter is None:
+        return render("lead/charter")
+    return read_text(project.root / settings.lead.charter, TEXT_BYTES).strip()

@@ -15,11 +15,9 @@ _LOST = Ending(Cause.INTERRUPTED, Actor.SUPERVISOR, "its supervisor was lost")
 
 async def recover_run(context: Context, project: Project, run: Run) -> None:
     """Its processes must be gone already."""
-    ended = Ended()
-    if run.task is not None:
-        try:
-            ended = Ended(saved=await context.runner.salvage(workspace_of(context, project, run.task)))
-        except WatchkeepError as error:
-            ended = Ended(fault=Fault(FaultKind.WORKSPACE, error.message))
+    try:
+        ended = Ended(saved=await context.runner.salvage(workspace_of(context, project, run)))
+    except WatchkeepError as error:
+        ended = Ended(fault=Fault(FaultKind.WORKSPACE, error.message))
     settings = context.surroundings.settings_or_defaults(project)
     await context.persist(partial(close_run, run_id=run.id, ended=ended, observed=_LOST, worked=0.0, settings=settings))

@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 
 from watchkeep.alerts.outbox import Outbox
-from watchkeep.board import landings, runs
+from watchkeep.board import landings, leads, runs
 from watchkeep.config.settings import HomeSettings, Settings
 from watchkeep.model.commands import ToolsListed
 from watchkeep.model.errors import WatchkeepError
@@ -16,7 +16,8 @@ from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.rules.conditions import Conditions
-from watchkeep.rules.decide import LEFT, Decisions, decide
+from watchkeep.rules.decide import Decisions, decide
+from watchkeep.rules.runs import LEFT
 from watchkeep.store import queries
 from watchkeep.store.changes import Changes
 from watchkeep.store.transaction import Transaction
@@ -103,6 +104,7 @@ class Supervisor:
 
     async def attach(self, project: Project, follower: Follower) -> None:
         await self._store.write(partial(landings.release_holds, project=project.id))
+        await self._store.write(partial(leads.expect_closing_sweep, project=project.id))
         self._surroundings.attach(project.id, follower)
         self._store.changes.announce()
 

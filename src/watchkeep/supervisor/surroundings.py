@@ -46,7 +46,10 @@ class Surroundings:
         self._followers.clear()
 
     def supervises(self, project: int) -> bool:
-        return self.all_projects or any(wanted == project and one.is_alive() for wanted, one in self._followers)
+        return self.all_projects or self._is_followed(project)
+
+    def _is_followed(self, project: int) -> bool:
+        return any(wanted == project and one.is_alive() for wanted, one in self._followers)
 
     @property
     def home_settings(self) -> HomeSettings:
@@ -87,10 +90,22 @@ class Surroundings:
         missing = {}
         if settings := file.good:
             names = {task.agent or settings.default_agent for task in snapshot.queue if task.project == project.id}
+            names |= (
+                {settings.default_agent, *settings.agents_in_use().values()}
+                if settings.lead or settings.review
+                else set()
+            )
             agents = [agent for name in names if (agent := settings.agent_named(name))]
             agents += [fallback for agent in agents for fallback in settings.fallbacks_of(agent.name)]
             missing = {agent.name: problem for agent in agents if (problem := missing_program(agent))}
-        return ProjectConditions(settings, file.problem, self.supervises(project.id), self._free_disk(project), missing)
+        return ProjectConditions(
+            settings,
+            file.problem,
+            self.supervises(project.id),
+            self._is_followed(project.id),
+            self._free_disk(project),
+            missing,
+        )
 
     def _free_disk(self, project: Project) -> int | None:
         with suppress(OSError):

@@ -130,6 +130,7 @@ class AcpDriver(Driver):
 
     async def _play_turn(self, session: Session, prompt: str) -> TurnEnded | None:
         self._updates.replaying = None
+        self._updates.said = ""
         self.activity.forget_turn()
         self._permissions.begin_turn()
         self._cancel_wanted.clear()
@@ -155,7 +156,7 @@ class AcpDriver(Driver):
             self._faults = None
             fault = faults.conclude(refusal)
             self._meter.end_turn(usage)
-        return TurnEnded(reason, fault)
+        return TurnEnded(reason, fault, self._updates.said.strip())
 
     async def _cancel_turn(self, session: Session) -> None:
         if self._turn and not self._turn.done():

@@ -8,6 +8,7 @@ from watchkeep.agents.activity import Activity
 from watchkeep.agents.transcript import Transcript, one_line
 
 LINE_CHARACTERS = 400
+SAID_CHARACTERS = 4000
 RETRY_NOTICE = re.compile(r"\W*\[Retry \d+/\d+\]")  # Gemini CLI sends it as a thought
 
 
@@ -16,6 +17,7 @@ class Updates:
         self._activity = activity
         self._transcript = transcript
         self._calls = calls
+        self.said = ""  # since its last tool call
         # A loaded session replays its history, and some agents go on doing so after they have answered.
         self.replaying: str | None = None
 
@@ -28,6 +30,7 @@ class Updates:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": content}:
                 self._say(_text(content))
+                self.said = (self.said + _text(content))[-SAID_CHARACTERS:]
             case {"sessionUpdate": "agent_thought_chunk", "content": content}:
                 self._say(_text(content), "thinking")
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
@@ -49,6 +52,7 @@ class Updates:
         under_way = finished or status == "in_progress" or _has_input(update)
         if under_way and call.title and not call.announced:
             call.announced = True
+            self.said = ""
             self._note("tool", call.title)
         if status != "pending" and (result := _result(update)):
             call.result = one_line(result, LINE_CHARACTERS)

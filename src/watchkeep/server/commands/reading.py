@@ -5,6 +5,7 @@ from pathlib import Path
 
 from watchkeep.board.tasks import require_task
 from watchkeep.git.repository import Repository
+from watchkeep.model.run import Run
 from watchkeep.model.status import Status
 from watchkeep.report.overview import Overview
 from watchkeep.report.tasks import Listing, Story
@@ -13,7 +14,6 @@ from watchkeep.rules.decide import decide
 from watchkeep.server.arguments import Arguments, Id, Words
 from watchkeep.server.backend import Backend
 from watchkeep.server.commands.command import InProject, command, find_project
-from watchkeep.store.transaction import Transaction
 
 
 class OfTask(Arguments):
@@ -64,14 +64,12 @@ async def status(backend: Backend, arguments: Where) -> Json:
 
 @command
 async def logs(backend: Backend, arguments: OfTask) -> Json:
-    """Where the transcripts are. The caller reads them itself, as they can be large."""
+    task, runs = await backend.store.read(
+        lambda tx: (require_task(tx, arguments.task), tx.runs.find(task=arguments.task))
+    )
+    return {"status": task.status, "runs": transcripts(backend, runs)}
 
-    def read(tx: Transaction) -> Json:
-        task = require_task(tx, arguments.task)
-        runs = [
-            run_view(run) | {"transcript": str(backend.home.transcript(backend.store.board, run.id))}
-            for run in tx.runs.find(task=task.id)
-        ]
-        return {"status": task.status, "runs": runs}
 
-    return await backend.store.read(read)
+def transcripts(backend: Backend, runs: list[Run]) -> list[Json]:
+    """Where they are. The caller reads them itself, as they can be large."""
+    return [run_view(run) | {"transcript": str(backend.home.transcript(backend.store.board, run.id))} for run in runs]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from watchkeep.board import pauses, stops
+from watchkeep.board import leads, pauses, stops
 from watchkeep.board.tasks import require_task
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.project import Project
@@ -68,6 +68,10 @@ async def resume(backend: Backend, arguments: TaskOrProject) -> Json:
     project = await _project_of(backend, None, arguments.folder)
 
     def lift(tx: Transaction) -> Json:
-        return {"was_stopped": stops.resume_project(tx, project.id), "agents": pauses.lift_all(tx, project)}
+        return {
+            "was_stopped": stops.resume_project(tx, project.id),
+            "agents": pauses.lift_all(tx, project),
+            "lead": leads.clear_breaker(tx, project.id),
+        }
 
     return await backend.store.write(lift)

@@ -21,12 +21,15 @@ class Add(InProject):
     agent: Words | None = None
     priority: Priority = 0
     backlog: Flag = False
+    goal: Flag = False
     key: Title | None = None
 
 
 @command
 async def add(backend: Backend, arguments: Add) -> Json:
     project = await register_project(backend, arguments.folder)
+    if arguments.goal:
+        backend.supervision.settings(project).require_lead()
     draft = Task(
         project=project.id,
         title=arguments.title,
@@ -35,6 +38,7 @@ async def add(backend: Backend, arguments: Add) -> Json:
         agent=arguments.agent and backend.supervision.settings(project).require_agent(arguments.agent).name,
         priority=arguments.priority,
         status=Status.BACKLOG if arguments.backlog else Status.PENDING,
+        goal=arguments.goal,
         key=arguments.key,
     )
     task = await backend.store.write(partial(add_task, draft=draft, actor=Actor.PERSON))

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,7 +15,7 @@ from watchkeep.config.settings import Settings
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.history import Remembered
 from watchkeep.model.project import Project
-from watchkeep.model.run import Run
+from watchkeep.model.run import Role, Run
 from watchkeep.server.arguments import Arguments
 from watchkeep.server.backend import Backend
 from watchkeep.server.reply import Reply
@@ -50,6 +50,7 @@ class Call:
     verb: str = ""
     arguments: Arguments | None = None
     repeats: Repeats = Repeats.BY_KEY
+    roles: Set[Role] = frozenset(Role)
 
     @property
     def deadline(self) -> float:
@@ -67,7 +68,7 @@ class Call:
             # Before the fence: the first call may be what ended the run.
             if key and (first := tx.replies.first(key=key, project=run.project)):
                 return self._replay(first)
-            fence(run, writes=True)
+            self._admit(run, writes=True)
             reply = function(tx, run)
             if key and reply.ok:
                 tx.replies.add(Remembered(project=run.project, key=key, call=self._digest, reply=reply.to_json()))
@@ -108,10 +109,17 @@ class Call:
     def _fenced(self, function: Callable[[Transaction, Run], T], *, writes: bool) -> Callable[[Transaction], T]:
         def fenced(tx: Transaction) -> T:
             run = identify(tx, self.caller.token)
-            fence(run, writes=writes)
+            self._admit(run, writes=writes)
             return function(tx, run)
 
         return fenced
+
+    def _admit(self, run: Run, *, writes: bool) -> None:
+        fence(run, writes=writes)
+        if run.role not in self.roles:
+            raise WatchkeepError(
+                Code.FORBIDDEN, f"A {run.role} cannot call `{self.verb}`.", "Use the verbs in your prompt."
+            )
 
     @cached_property
     def _digest(self) -> str:

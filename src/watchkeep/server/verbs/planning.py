@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from watchkeep.board import plans
-from watchkeep.model.run import Run
+from watchkeep.model.run import Role, Run
 from watchkeep.server.arguments import Arguments, Id, Text, Title
 from watchkeep.server.reply import Reply
 from watchkeep.server.verbs.call import Call, Repeats
@@ -38,10 +38,10 @@ class Plan(Arguments):
     """How you will go about it, in 150 characters at least."""
     subtasks: Annotated[tuple[Subtask, ...], Field(max_length=_MOST_SUBTASKS), AfterValidator(_can_be_ordered)] = ()
     task: Id | None = None
-    """Default: your own task."""
+    """Default: your own task. The lead names a goal."""
 
 
-@verb(repeats=Repeats.BY_CONTENT)
+@verb(roles={Role.WORKER, Role.LEAD}, repeats=Repeats.BY_CONTENT)
 async def plan(call: Call, arguments: Plan) -> Reply:
     """Record your approach to a task and, if you like, split it into subtasks that other agents do. It needs a `note`
     of kind `decision` on the task. Subtasks start from the landed work, without what is in your workspace."""
@@ -54,6 +54,8 @@ async def plan(call: Call, arguments: Plan) -> Reply:
         ids = plans.create_subtasks(tx, task, _as_records(arguments.subtasks), bounds)
         message = "This task has its subtasks already; none was added." if task.subtasks else "The plan is recorded."
         then = "Call `wait` for the subtasks, or end your turn to be brought back." if ids else "Carry it out."
+        if run.role is Role.LEAD:
+            then = "Workers do them; you need not wait." if ids else "A goal needs subtasks: call `plan` with some."
         return Reply(message=message, next=then, data={"tasks": list(ids)})
 
     return await call.write(claim_and_split)

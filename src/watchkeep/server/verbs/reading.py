@@ -6,7 +6,7 @@ from watchkeep.report.tasks import Listing, Story
 from watchkeep.server.arguments import Arguments, Id
 from watchkeep.server.reply import Reply
 from watchkeep.server.verbs.call import Call
-from watchkeep.server.verbs.verb import verb
+from watchkeep.server.verbs.verb import ANYONE, verb
 
 
 class GetTask(Arguments):
@@ -14,7 +14,7 @@ class GetTask(Arguments):
     """Default: your own task."""
 
 
-@verb(read_only=True)
+@verb(roles=ANYONE, read_only=True)
 async def get_task(call: Call, arguments: GetTask) -> Reply:
     """Read a task of this project, with its notes and history."""
     story = await call.read(lambda tx, run: Story.read(tx, visible_task(tx, run, arguments.task)))
@@ -28,7 +28,7 @@ class ListTasks(Arguments):
     """Only the tasks with this status."""
 
 
-@verb(read_only=True)
+@verb(roles=ANYONE, read_only=True)
 async def list_tasks(call: Call, arguments: ListTasks) -> Reply:
     """List this project's tasks, and what each waits for."""
     listing = await call.read(lambda tx, run: Listing.read(tx, run.project, arguments.status))

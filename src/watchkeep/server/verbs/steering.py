@@ -1,36 +1,95 @@
-"""Verbs that change a task other than the caller's own."""
+"""Verbs that add and change tasks other than the caller's own."""
 
-from watchkeep.board import stops
+from watchkeep.board import goals, stops, tasks
 from watchkeep.board.callers import changeable_task
+from watchkeep.board.children import require_room
 from watchkeep.model.errors import Code, WatchkeepError
-from watchkeep.model.run import Actor, Run
-from watchkeep.server.arguments import Arguments, Flag, Id
+from watchkeep.model.run import Actor, Role, Run
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.server.arguments import Arguments, Flag, Id, Priority, Text, Title, Words
 from watchkeep.server.reply import Reply
-from watchkeep.server.verbs.call import Call
+from watchkeep.server.verbs.call import Call, Repeats
 from watchkeep.server.verbs.verb import verb
-from watchkeep.store.queries import family
 from watchkeep.store.transaction import Transaction
+
+
+class AddTask(Arguments):
+    title: Title
+    body: Text = ""
+    """All that its agent needs to know. It does not see your conversation."""
+    after: tuple[Id, ...] = ()
+    """Tasks that must be done first."""
+    agent: Words | None = None
+    priority: Priority = 0
+    """Higher goes first."""
+    backlog: Flag = False
+    """True: not to be started yet."""
+    goal: Flag = False
+    """True: for you to plan later, instead of for a worker."""
+    parent: Id | None = None
+    """The goal that it is a part of. This also stands in for that goal's canceled tasks."""
+
+
+@verb(roles={Role.LEAD}, repeats=Repeats.BY_CONTENT)
+async def add_task(call: Call, arguments: AddTask) -> Reply:
+    """Add a task for a worker to do."""
+    settings = await call.settings()
+    agent = arguments.agent and settings.require_agent(arguments.agent).name
+
+    def add(tx: Transaction, run: Run) -> Reply:
+        if arguments.parent is not None:
+            goal = goals.claim_goal(tx, changeable_task(tx, run, arguments.parent))
+            require_room(tx, goal, 1, settings.delegation)
+            goals.deal_with_canceled(tx, goal)
+        fields = arguments.model_dump(exclude={"backlog", "agent"})
+        status = Status.BACKLOG if arguments.backlog else Status.PENDING
+        task = tasks.add_task(tx, Task(project=run.project, status=status, agent=agent, **fields), Actor.LEAD)
+        return Reply(message=f"Task {task.id} is {task.status}.", data={"task": task.id})
+
+    return await call.write(add)
 
 
 class UpdateTask(Arguments):
     task: Id
     cancel: Flag = False
-    """Give the task and its descendants up for good."""
+    """Give the task and its descendants up for good. This is all that a worker may do, and only to its children."""
+    title: Title | None = None
+    body: Text | None = None
+    after: tuple[Id, ...] | None = None
+    agent: Words | None = None
+    priority: Priority | None = None
+    backlog: Flag | None = None
+    """False takes the task out of the backlog, so that it starts."""
+    accept: Flag = False
+    """For a goal: it can be done without its canceled tasks."""
 
 
-@verb()
+@verb(roles={Role.LEAD, Role.WORKER})
 async def update_task(call: Call, arguments: UpdateTask) -> Reply:
-    """Cancel one of your child tasks."""
+    """Change or cancel a task. What you leave out stays as it is."""
+    project = await call.project()
+    changes = arguments.model_dump(exclude={"task", "cancel", "accept"}, exclude_none=True)
+    if arguments.agent:
+        changes["agent"] = call.backend.supervision.settings(project).require_agent(arguments.agent).name
 
     def update(tx: Transaction, run: Run) -> Reply:
         task = changeable_task(tx, run, arguments.task)
-        if task.id == run.task or not arguments.cancel:
+        goals.refuse_if_a_persons(tx, task)
+        if run.role is not Role.LEAD and (task.id == run.task or changes or not arguments.cancel):
             raise WatchkeepError(Code.FORBIDDEN, "A worker can only cancel its children.", "Set `cancel`, on a child.")
-        # Canceling it and delegating the same again would undo the Stop.
-        if stopped := next((member for member in family(tx, task) if member.stop), None):
-            raise WatchkeepError(Code.FORBIDDEN, f"A person stopped task {stopped.id}.", "Leave it to them.")
-        stops.cancel_task(tx, task.id, Actor.AGENT)
-        return Reply(message=f"Task {task.id} is canceled.", data={"task": task.id})
+        if arguments.cancel:
+            stops.cancel_task(tx, task.id, run.actor)
+        elif arguments.backlog and task.block:
+            # By way of the backlog, it would lift the block.
+            raise WatchkeepError(
+                Code.FORBIDDEN, f"Task {task.id} is blocked.", "Mend its text, or leave it to a person."
+            )
+        else:
+            tasks.edit_task(tx, task.id, tasks.Edit(**changes), Actor.LEAD)
+            if arguments.accept:
+                goals.accept(tx, tx.tasks[task.id])
+        return Reply(message=f"Task {task.id} is {tx.tasks[task.id].status}.", data={"task": task.id})
 
-    async with call.backend.supervision.between_landings(await call.project()):
+    async with call.backend.supervision.between_landings(project):
         return await call.write(update)

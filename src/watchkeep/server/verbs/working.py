@@ -7,7 +7,7 @@ from watchkeep.model.run import Run
 from watchkeep.server.arguments import Arguments, Flag, Id, Text, Words
 from watchkeep.server.reply import Reply
 from watchkeep.server.verbs.call import Call, Repeats
-from watchkeep.server.verbs.verb import verb
+from watchkeep.server.verbs.verb import ANYONE, verb
 from watchkeep.store.transaction import Transaction
 
 
@@ -18,7 +18,7 @@ class AddNote(Arguments):
     """Default: your own task."""
 
 
-@verb()
+@verb(roles=ANYONE)
 async def note(call: Call, arguments: AddNote) -> Reply:
     """Record progress, or a decision and its reason, for people and later runs to read."""
 

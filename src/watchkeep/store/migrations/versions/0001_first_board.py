@@ -61,6 +61,39 @@ def upgrade() -> None:
         postgresql_where=sa.text("key IS NOT NULL"),
     )
     op.create_table(
+        "leads",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("asleep", sa.Boolean(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("breakers", sa.Text(), nullable=False),
+        sa.Column("live_since", sa.Double(), nullable=True),
+        sa.Column("swept_at", sa.Double(), nullable=True),
+        sa.Column("swept_event", ID, nullable=False),
+        sa.Column("sweep_failure", sa.Text(), nullable=True),
+        sa.Column("owes_closing_sweep", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_leads_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_leads")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("one_lead_a_project", "leads", ["project"], unique=True)
+    op.create_table(
+        "messages",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("run", ID, nullable=True),
+        sa.Column("answered_at", sa.Double(), nullable=True),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_messages_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_messages")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_messages_answered_at"), "messages", ["answered_at"], unique=False)
+    op.create_index(op.f("ix_messages_project"), "messages", ["project"], unique=False)
+    op.create_table(
         "replies",
         sa.Column("id", ID, nullable=False),
         sa.Column("project", ID, nullable=False),
@@ -96,6 +129,7 @@ def upgrade() -> None:
         sa.Column("parent", ID, nullable=True),
         sa.Column("after", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("goal", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("changed_at", sa.Double(), nullable=False),
         sa.Column("block", sa.Text(), nullable=True),
@@ -109,6 +143,7 @@ def upgrade() -> None:
         sa.Column("approach", sa.Text(), nullable=True),
         sa.Column("subtasks", sa.Text(), nullable=False),
         sa.Column("collected", sa.Boolean(), nullable=False),
+        sa.Column("briefings", sa.Integer(), nullable=False),
         sa.Column("handover", sa.Text(), nullable=False),
         sa.Column("session", sa.Text(), nullable=True),
         sa.Column("merge_tip", sa.Boolean(), nullable=False),
@@ -118,6 +153,8 @@ def upgrade() -> None:
         sa.Column("no_change", sa.Boolean(), nullable=False),
         sa.Column("saved", sa.Text(), nullable=True),
         sa.Column("work", sa.Text(), nullable=True),
+        sa.Column("change", sa.Text(), nullable=True),
+        sa.Column("approved", sa.Text(), nullable=True),
         sa.Column("commit", sa.Text(), nullable=True),
         sa.Column("checked", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["parent"], ["tasks.id"], name=op.f("fk_tasks_parent"), ondelete="CASCADE"),
@@ -217,6 +254,7 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("project", ID, nullable=False),
         sa.Column("task", ID, nullable=True),
+        sa.Column("role", sa.Text(), nullable=False),
         sa.Column("agent", sa.Text(), nullable=False),
         sa.Column("launch", sa.Text(), nullable=False),
         sa.Column("configuration", sa.Text(), nullable=False),
@@ -226,6 +264,7 @@ def upgrade() -> None:
         sa.Column("continuation", sa.Boolean(), nullable=False),
         sa.Column("prepared", sa.Boolean(), nullable=False),
         sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("in_turn", sa.Boolean(), nullable=False),
         sa.Column("reminders", sa.Integer(), nullable=False),
         sa.Column("turned_back", sa.Boolean(), nullable=False),
         sa.Column("ending", sa.Text(), nullable=True),
@@ -244,6 +283,14 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_ended_at"), "runs", ["ended_at"], unique=False)
     op.create_index(op.f("ix_runs_project"), "runs", ["project"], unique=False)
     op.create_index(op.f("ix_runs_task"), "runs", ["task"], unique=False)
+    op.create_index(
+        "one_live_lead_a_project",
+        "runs",
+        ["project"],
+        unique=True,
+        sqlite_where=sa.text("ended_at IS NULL AND role = 'lead'"),
+        postgresql_where=sa.text("ended_at IS NULL AND role = 'lead'"),
+    )
     op.create_index(
         "one_live_run_a_task",
         "runs",

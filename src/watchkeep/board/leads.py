@@ -1,0 +1,125 @@
+"""The lead's seat: its runs, its sleep, and its queue of prompts."""
+
+from dataclasses import replace
+
+from watchkeep.board import strikes
+from watchkeep.board.history import record
+from watchkeep.board.runs import add_run, gate_is_open, request_end
+from watchkeep.config.settings import Settings
+from watchkeep.model import wording
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.lead import Lead, Message, MessageKind
+from watchkeep.model.observations import Ready, TurnEnded
+from watchkeep.model.run import BLAMELESS, Actor, Ending, Role, Run
+from watchkeep.model.task import Session
+from watchkeep.rules.actions import PromptLead, StartLead
+from watchkeep.rules.endings import ending_of_fault
+from watchkeep.rules.stop import may_act
+from watchkeep.store.transaction import Transaction
+
+MOST_QUEUED = 100
+
+
+def lock_lead(tx: Transaction, project: int) -> Lead:
+    return tx.leads.first(project=project, lock=True) or tx.leads.add(Lead(project=project))
+
+
+def live_run(tx: Transaction, project: int) -> Run | None:
+    return tx.runs.first(ended_at=None, project=project, role=Role.LEAD)
+
+
+def start_lead(tx: Transaction, action: StartLead, token: str) -> tuple[Run, Lead] | None:
+    project = tx.projects[action.project.id]
+    lead = lock_lead(tx, project.id)
+    if lead.asleep or not may_act(project, None) or live_run(tx, project.id):
+        return None
+    # It counts as in a turn from the start: its opening prompt is the first.
+    if (run := add_run(tx, Run(project=project.id, task=None, in_turn=True), action.go, token)) is None:
+        return None
+    breakers = strikes.heal(tx, lead.breakers, run)
+    record(tx, run, "lead_started", Actor.SUPERVISOR, f"Run {run.id} started as the lead, with {run.agent}.")
+    return run, tx.leads.put(replace(lead, breakers=breakers, live_since=lead.live_since or tx.now))
+
+
+def remember_session(tx: Transaction, run: Run, ready: Ready) -> None:
+    if not ready.resumed:
+        session = Session(run.agent, ready.session) if ready.session else None
+        tx.leads.put(replace(lock_lead(tx, run.project), session=session))
+
+
+def after_run(tx: Transaction, run: Run, ending: Ending, why: str, settings: Settings) -> None:
+    if ending.cause not in BLAMELESS:
+        lead = lock_lead(tx, run.project)
+        breakers = strikes.strike(tx, lead.breakers, run, why, settings.breaker)
+        tx.leads.put(replace(lead, session=None, breakers=breakers))
+
+
+def enqueue(tx: Transaction, project: int, kind: MessageKind, text: str = "") -> Message:
+    if len(tx.messages.find(answered_at=None, project=project)) >= MOST_QUEUED:
+        raise WatchkeepError(
+            Code.INVALID_STATE, f"The lead's queue is full, with {MOST_QUEUED} messages.", "See `watchkeep status`."
+        )
+    tx.wakes = True
+    return tx.messages.add(Message(project=project, kind=kind, text=text, at=tx.now))
+
+
+def tell(tx: Transaction, project: int, text: str) -> Message:
+    lock_lead(tx, project)
+    record(tx, tx.projects[project], "told", Actor.PERSON, f"A person told the lead: {wording.shortened(text, 2000)}")
+    return enqueue(tx, project, MessageKind.TELL, text)
+
+
+def begin_turn(tx: Transaction, action: PromptLead) -> bool:
+    """Says whether to send the prompt."""
+    run, message = tx.runs[action.run.id], tx.messages[action.message.id]
+    if message.answered_at is not None or not gate_is_open(tx, run.id):
+        return False
+    if run.in_turn:
+        return message.run == run.id  # an earlier try committed, and its answer was lost
+    tx.runs.put(replace(run, in_turn=True))
+    tx.messages.put(replace(message, run=run.id))
+    tx.wakes = True
+    return True
+
+
+def end_turn(tx: Transaction, run_id: int, turn: TurnEnded) -> None:
+    """A message whose turn fails stays in the queue, for the next run."""
+    if turn.fault:
+        request_end(tx, run_id, ending_of_fault(turn.fault))
+        return
+    run = tx.runs.put(replace(tx.runs[run_id], in_turn=False))
+    tx.wakes = True
+    if message := tx.messages.first(answered_at=None, project=run.project, run=run.id):
+        tx.messages.put(replace(message, answered_at=tx.now, answer=turn.said))
+        tx.leads.put(replace(lock_lead(tx, run.project), breakers=()))
+    if turn.said:
+        record(tx, run, "lead_said", Actor.LEAD, f"The lead says: {turn.said}")
+
+
+def set_asleep(tx: Transaction, project: int, asleep: bool) -> bool:
+    """Says whether that is a change. The sweep's gap is kept through a sleep."""
+    before = lock_lead(tx, project)
+    if asleep:
+        tx.leads.put(replace(before, asleep=True))
+    else:
+        tx.leads.put(
+            replace(before, asleep=False, breakers=(), live_since=tx.now if before.asleep else before.live_since)
+        )
+    tx.wakes = True
+    if before.asleep != asleep:
+        kind, text = ("lead_slept", "put the lead to sleep") if asleep else ("lead_woke", "woke the lead")
+        record(tx, tx.projects[project], kind, Actor.PERSON, f"A person {text}.")
+    return before.asleep != asleep
+
+
+def clear_breaker(tx: Transaction, project: int) -> bool:
+    if (lead := tx.leads.first(project=project, lock=True)) is None or not lead.breakers:
+        return False
+    tx.leads.put(replace(lead, breakers=()))
+    record(tx, tx.projects[project], "resumed", Actor.PERSON, "A person cleared the lead's breaker.")
+    return True
+
+
+def expect_closing_sweep(tx: Transaction, project: int) -> None:
+    if lead := tx.leads.first(project=project, lock=True):
+        tx.leads.put(replace(lead, owes_closing_sweep=True))
