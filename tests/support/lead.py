@@ -18,6 +18,7 @@ class PlayedLead:
     async def seated(cls, board):
         """Started, and past its opening turn."""
         board.configure(**LEAD)
+        await board.here("register")
         lead = cls(board, await board.next_run())
         await lead.end_turn()
         return lead
