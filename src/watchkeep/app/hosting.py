@@ -1,6 +1,7 @@
 """A whole supervisor in this process."""
 
 import resource
+import socket
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 
@@ -8,7 +9,9 @@ from watchkeep.app.home_lock import SupervisorRecord
 from watchkeep.app.web_server import listen, serving
 from watchkeep.app.wiring import assemble
 from watchkeep.config.home import Home
+from watchkeep.model.errors import WatchkeepError
 from watchkeep.processes.identity import ProcessIdentity
+from watchkeep.server.access import own_names
 from watchkeep.server.api import create_api
 from watchkeep.server.backend import Backend
 from watchkeep.server.gateway import Gateway
@@ -22,7 +25,7 @@ _DESCRIPTORS = 8192
 async def hosting(home: Home, *, all_projects: bool, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Backend]:
     """The caller holds the home's lock. Leaving ends every run in order."""
     _raise_descriptor_limit()
-    listener, url = listen(host, port)
+    listener, url = listen(host, port) if port else _listen_as_before(home, host)
     with listener:
         async with assemble(home, url, all_projects=all_projects) as (supervisor, backend):
             if supervisor.home_problem:
@@ -30,12 +33,22 @@ async def hosting(home: Home, *, all_projects: bool, host: str = "127.0.0.1", po
             gateway = Gateway(backend)
             async with (
                 aclosing(McpEndpoint(gateway)) as mcp,
-                serving(create_api(gateway, mcp, home.operator_token()), listener),
+                serving(create_api(gateway, mcp, home.operator_token(), own_names(host)), listener),
                 supervisor.running(),
             ):
                 me = ProcessIdentity.current()
                 SupervisorRecord(me.pid, me.started, url).write(home)
                 yield backend
+
+
+def _listen_as_before(home: Home, host: str) -> tuple[socket.socket, str]:
+    """On the last supervisor's port where that is free, so that an open dashboard finds this one."""
+    with suppress(OSError, ValueError, WatchkeepError):
+        return listen(host, int(home.last_port.read_text()))
+    listener, url = listen(host, 0)
+    with suppress(OSError):
+        home.last_port.write_text(str(listener.getsockname()[1]))
+    return listener, url
 
 
 def _raise_descriptor_limit() -> None:

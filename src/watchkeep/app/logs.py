@@ -1,6 +1,7 @@
 """The supervisor's own log: always in the home, and on stderr where that is not in the way."""
 
 import logging
+import os
 from logging.handlers import RotatingFileHandler
 
 import structlog
@@ -9,7 +10,7 @@ from watchkeep.config.home import Home
 from watchkeep.model.sizes import MEGABYTE
 
 
-def configure_logs(home: Home, *, to_terminal: bool) -> None:
+def configure_logs(home: Home, *, to_terminal: bool, as_json: bool = False) -> None:
     context: list[structlog.typing.Processor] = [
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
@@ -22,7 +23,11 @@ def configure_logs(home: Home, *, to_terminal: bool) -> None:
     renderer = structlog.dev.ConsoleRenderer(
         colors=False, repr_native_str=True, exception_formatter=structlog.dev.plain_traceback
     )
-    formatter = structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=context)
+    rendering: list[structlog.typing.Processor] = [renderer]
+    if as_json or os.environ.get("WATCHKEEP_LOG_FORMAT", "").lower() == "json":
+        rendering = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    rendering.insert(0, structlog.stdlib.ProcessorFormatter.remove_processors_meta)
+    formatter = structlog.stdlib.ProcessorFormatter(processors=rendering, foreign_pre_chain=context)
     handlers: list[logging.Handler] = [RotatingFileHandler(home.log, maxBytes=10 * MEGABYTE, backupCount=1, delay=True)]
     if to_terminal:
         handlers.append(logging.StreamHandler())

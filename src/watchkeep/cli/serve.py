@@ -14,7 +14,7 @@ from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.server.commands.catalogue import execute
 
 
-def serve_home(client: Client, host: str, port: int) -> None:
+def serve_home(client: Client, host: str, port: int, *, json_logs: bool) -> None:
     async def serve() -> None:
         ended = told_to_end()
         async with hosting(client.home, all_projects=True, host=host, port=port) as backend:
@@ -31,5 +31,5 @@ def serve_home(client: Client, host: str, port: int) -> None:
             "Use that one, or end it first. `watchkeep run` attaches a project to it.",
         )
     with found:
-        configure_logs(client.home, to_terminal=True)
+        configure_logs(client.home, to_terminal=True, as_json=json_logs)
         run_to_the_end(serve())

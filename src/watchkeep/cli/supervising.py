@@ -1,7 +1,7 @@
 """Commands that start agents. What they need is heavy, so it is imported when they run."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -35,7 +35,9 @@ def run(
     sys.exit(0 if follow_project(client, titles, seconds) else 1)
 
 
-def serve(*, host: str = "127.0.0.1", port: int = 0, client: Here) -> None:
+def serve(
+    *, host: str = "127.0.0.1", port: int = 0, log_format: Literal["text", "json"] = "text", client: Here
+) -> None:
     """Supervise all projects of this home, until signalled.
 
     Parameters
@@ -43,12 +45,14 @@ def serve(*, host: str = "127.0.0.1", port: int = 0, client: Here) -> None:
     host
         The address to listen on. Default: 127.0.0.1.
     port
-        The port to listen on. Default: a free one.
+        The port to listen on. Default: the last one, or a free one.
+    log_format
+        Of the log, on stderr and in the home.
     """
     refuse_inside_a_run()
     from watchkeep.cli.serve import serve_home
 
-    serve_home(client, host, port)
+    serve_home(client, host, port, json_logs=log_format == "json")
 
 
 def demo(*, keep: Switch = False) -> None:

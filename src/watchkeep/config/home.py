@@ -66,6 +66,10 @@ class Home:
         return self.root / "supervisor.json"
 
     @property
+    def last_port(self) -> Path:
+        return self.root / "port"
+
+    @property
     def keeper_records(self) -> Path:
         return self.root / "keepers"
 

@@ -244,4 +244,5 @@ class HomeLimits(Table):
 
 class HomeSettings(Table):
     workers: Positive = 16
+    hosts: tuple[Annotated[Words, AnyCase], ...] = ()  # more names under which the server may be reached
     limits: HomeLimits = HomeLimits()

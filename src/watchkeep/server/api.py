@@ -1,33 +1,29 @@
 """The routes."""
 
-import secrets
+from collections.abc import Collection
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.loop import LoopState
 from watchkeep.model.sizes import REQUEST_BYTES
+from watchkeep.server.access import Access
 from watchkeep.server.commands.catalogue import execute
+from watchkeep.server.credentials import Credentials
 from watchkeep.server.gateway import Gateway
-from watchkeep.server.http import ENVELOPE_BYTES, bearer, caller_of, read_json, respond
+from watchkeep.server.http import ENVELOPE_BYTES, caller_of, read_json, respond
 from watchkeep.server.mcp_endpoint import McpEndpoint
+from watchkeep.server.metrics import Metrics
 from watchkeep.server.openapi import describe
 from watchkeep.server.reply import Reply
 
 
-def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str) -> FastAPI:
-    async def is_operator(request: Request) -> bool:
-        """Otherwise it is a live run. Anyone else is refused."""
-        token = bearer(request)
-        if secrets.compare_digest(token.encode(), operator_token.encode()):
-            return True
-        await gateway.identify(token)
-        return False
-
-    async def description(request: Request) -> Response:
-        await is_operator(request)
+def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str, names: Collection[str] = ()) -> ASGIApp:
+    async def description(_: Request) -> Response:
         return JSONResponse(describe(gateway.verbs.values()))
 
     async def call_verb(request: Request) -> Response:
@@ -39,26 +35,27 @@ def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str) -> FastA
         return respond(await gateway.call(caller, request.path_params["name"], given))
 
     async def run_command(request: Request) -> Response:
-        if not await is_operator(request):
-            raise WatchkeepError(Code.FORBIDDEN, "A run cannot give the operator's commands.", "Use the verbs.")
         given = await read_json(request, ENVELOPE_BYTES)
         return respond(Reply(data=await execute(gateway.backend, request.path_params["name"], given)))
 
-    return FastAPI(
+    async def health(_: Request) -> Response:
+        """Open to anyone, so it says no more than this."""
+        well = all(loop.state is LoopState.RUNNING for loop in gateway.backend.supervision.loops())
+        return JSONResponse({"ok": well}, 200 if well else 503)
+
+    api = FastAPI(
         openapi_url=None,
         routes=[
             Route("/v1/verbs/{name}", call_verb, methods=["POST"]),
             Route("/v1/commands/{name}", run_command, methods=["POST"]),
             Route("/mcp", mcp),
             Route("/openapi.json", description),
-            Route("/health", _health),
+            Route("/metrics", Metrics(gateway).respond),
+            Route("/health", health),
         ],
         exception_handlers={WatchkeepError: _refuse, HTTPException: _no_route},
     )
-
-
-async def _health(_: Request) -> Response:
-    return Response('{"ok": true}', media_type="application/json")
+    return Access(api, gateway, Credentials(operator_token), names)
 
 
 async def _refuse(_: Request, error: WatchkeepError) -> Response:

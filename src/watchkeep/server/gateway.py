@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections import Counter
 
 from watchkeep.config.spelling import suggestion
 from watchkeep.model import wording
@@ -23,6 +24,7 @@ class Gateway:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.verbs = VERBS
+        self.calls: Counter[tuple[str, str]] = Counter()  # by verb and outcome
         self._circuits = Circuits()
 
     async def identify(self, token: str) -> Run:
@@ -30,6 +32,7 @@ class Gateway:
 
     async def call(self, caller: Caller, name: str, given: object) -> Reply:
         reply = await self._try(caller, name, given)
+        self.calls[name if name in self.verbs else "unknown", reply.error or "ok"] += 1
         if not reply.ok:
             return self._circuits.refused(caller.token, digest(name, given), reply)
         verb = self.verbs[name]

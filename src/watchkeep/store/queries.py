@@ -77,11 +77,15 @@ def last_event_id(tx: Transaction) -> int:
     return int(last or 0)
 
 
-def events_after(tx: Transaction, project: int, after: int, most: int) -> list[Event]:
-    events = schema.events.c
-    return tx.events.select(
-        schema.events.select().where(events.project == project, events.id > after).order_by(events.id).limit(most)
-    )
+def events_after(tx: Transaction, project: int | None, after: int, most: int) -> list[Event]:
+    later = schema.events.select().where(_EVENTS.id > after).order_by(_EVENTS.id).limit(most)
+    return tx.events.select(later if project is None else later.where(_EVENTS.project == project))
+
+
+def event_counts(tx: Transaction, after: int) -> tuple[dict[str, int], int]:
+    """By kind, with the last id that they cover."""
+    rows = tx.execute(select(_EVENTS.kind, func.count()).where(_EVENTS.id > after).group_by(_EVENTS.kind))
+    return {kind: number for kind, number in rows}, max(after, last_event_id(tx))
 
 
 def alerts_since(tx: Transaction, since: float, most: int) -> list[Alert]:

@@ -23,6 +23,7 @@ from watchkeep.store.changes import Changes
 from watchkeep.store.transaction import Transaction
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.dispatcher import Dispatcher
+from watchkeep.supervisor.journal import Journal
 from watchkeep.supervisor.landers import Landers
 from watchkeep.supervisor.live_runs import LiveRuns
 from watchkeep.supervisor.loops import Loops
@@ -50,6 +51,7 @@ class Supervisor:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        journal = Journal(self._store, await self._store.read(queries.last_event_id))
         await self._end_earlier_processes()
         await self._store.write(_look_at_holds_again)
         self._is_running = True
@@ -57,10 +59,13 @@ class Supervisor:
         tidying = self._landers.tidying
         self._loops.start("tidying", tidying.step, tidying.wake, tidying.time_needed)
         self._loops.start("dispatch", Dispatcher(self._context, self._live, self._landers).step, self._store.changes)
+        self._loops.start("log", journal.step, self._store.changes)
         try:
             yield
         finally:
             await self._shut_down()
+            with suppress(WatchkeepError):
+                await journal.catch_up()
 
     async def _shut_down(self) -> None:
         self._surroundings.leave_all()

@@ -3,11 +3,11 @@ from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.report.views import Json
 from watchkeep.server.arguments import parse
 from watchkeep.server.backend import Backend
-from watchkeep.server.commands import following, jobs, lead, projects, reading, stopping, tasks
+from watchkeep.server.commands import following, jobs, lead, projects, reading, signing_in, stopping, tasks
 from watchkeep.server.commands.command import COMMANDS
 
 # Importing a module defines its commands.
-COMMAND_MODULES = (following, jobs, lead, projects, reading, stopping, tasks)
+COMMAND_MODULES = (following, jobs, lead, projects, reading, signing_in, stopping, tasks)
 
 
 async def execute(backend: Backend, name: str, given: object) -> Json:
