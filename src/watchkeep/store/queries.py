@@ -85,7 +85,7 @@ def events_after(tx: Transaction, project: int | None, after: int, most: int) ->
 def event_counts(tx: Transaction, after: int) -> tuple[dict[str, int], int]:
     """By kind, with the last id that they cover."""
     rows = tx.execute(select(_EVENTS.kind, func.count()).where(_EVENTS.id > after).group_by(_EVENTS.kind))
-    return {kind: number for kind, number in rows}, max(after, last_event_id(tx))
+    return {str(kind): int(number) for kind, number in rows}, max(after, last_event_id(tx))
 
 
 def alerts_since(tx: Transaction, since: float, most: int) -> list[Alert]:
