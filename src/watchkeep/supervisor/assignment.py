@@ -79,7 +79,7 @@ class Assignment(ABC):
             setup=self.settings.setup,
             session=session.id if session else None,
             session_cost=session.cost if session else 0.0,
-            withheld=self.settings.withheld,
+            withheld=self.context.surroundings.withheld,
         )
 
     def _render(self, template: str, **values: object) -> str:

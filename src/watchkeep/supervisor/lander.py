@@ -177,7 +177,7 @@ class Lander:
             check=settings.check,
             timeout=settings.limits.check,
             grace=settings.limits.grace,
-            withheld=settings.withheld,
+            withheld=self._context.surroundings.withheld,
         )
         self._check_folders.add(folder)
         try:

@@ -64,7 +64,7 @@ class LiveRuns:
             await asyncio.wait(tasks, timeout=timeout)
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks)
+            await asyncio.wait(tasks, timeout=timeout)
 
     def _own(self, run: Run, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def disown(task: asyncio.Task[None]) -> None:

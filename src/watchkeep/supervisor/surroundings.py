@@ -59,6 +59,11 @@ class Surroundings:
     def home_problem(self) -> WatchkeepError | None:
         return self._home_file.problem
 
+    @property
+    def withheld(self) -> frozenset[str]:
+        """Of all projects together: one project's agents have no business with another's secrets."""
+        return frozenset().union(*(file.good.withheld for file in self._project_files.values() if file.good))
+
     def settings(self, project: Project) -> Settings:
         """The last good ones."""
         file = self._file_of(project)
@@ -87,25 +92,22 @@ class Surroundings:
 
     def _conditions_of(self, project: Project, snapshot: Snapshot) -> ProjectConditions:
         file = self._file_of(project)
-        missing = {}
-        if settings := file.good:
-            names = {task.agent or settings.default_agent for task in snapshot.queue if task.project == project.id}
-            names |= (
-                {settings.default_agent, *settings.agents_in_use().values()}
-                if settings.lead or settings.review
-                else set()
-            )
-            agents = [agent for name in names if (agent := settings.agent_named(name))]
-            agents += [fallback for agent in agents for fallback in settings.fallbacks_of(agent.name)]
-            missing = {agent.name: problem for agent in agents if (problem := missing_program(agent))}
         return ProjectConditions(
-            settings,
-            file.problem,
-            self.supervises(project.id),
-            self._is_followed(project.id),
-            self._free_disk(project),
-            missing,
+            settings=file.good,
+            problem=file.problem,
+            supervised=self.supervises(project.id),
+            followed=self._is_followed(project.id),
+            free_disk=self._free_disk(project),
+            missing_agents=self._missing_agents(file.good, project, snapshot) if file.good else {},
         )
+
+    def _missing_agents(self, settings: Settings, project: Project, snapshot: Snapshot) -> dict[str, WatchkeepError]:
+        names = {task.agent or settings.default_agent for task in snapshot.queue if task.project == project.id}
+        names |= {settings.lead_agent} if settings.lead else set()
+        names |= {settings.review_agent} if settings.review else set()
+        agents = [agent for name in names if (agent := settings.agent_named(name))]
+        agents += [fallback for agent in agents for fallback in settings.fallbacks_of(agent.name)]
+        return {agent.name: problem for agent in agents if (problem := missing_program(agent))}
 
     def _free_disk(self, project: Project) -> int | None:
         with suppress(OSError):
