@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
-from watchkeep.report.views import Json, history_view, job_view, run_view, task_view
+from watchkeep.report.views import Json, check_view, history_view, job_view, run_view, task_view
 from watchkeep.rules.decide import Decisions
 from watchkeep.store import queries
 from watchkeep.store.transaction import Transaction
@@ -37,7 +37,9 @@ class Story:
 
     @classmethod
     def read(cls, tx: Transaction, task: Task) -> "Story":
+        checks = queries.checks_of(tx, [task.id])
         history = {
+            "check": check_view(checks[-1]) if checks else None,
             "runs": [run_view(run) for run in tx.runs.find(task=task.id)],
             "notes": [history_view(note) for note in tx.notes.find(task=task.id)],
             "jobs": [job_view(job) for job in tx.jobs.find(task=task.id)],

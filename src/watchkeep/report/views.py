@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from watchkeep.model.breaker import Breaker
+from watchkeep.model.check import Check
 from watchkeep.model.history import Alert, Event, Note
 from watchkeep.model.job import Job
 from watchkeep.model.loop import LoopHealth
@@ -86,6 +87,21 @@ def run_view(run: Run) -> Json:
         "processes_ended": run.processes,
         "cost": run.cost,
         "tokens": run.tokens,
+    }
+
+
+def check_view(check: Check) -> Json:
+    return {
+        "id": check.id,
+        "tasks": list(check.tasks),
+        "commit": check.commit,
+        "tree": check.tree,
+        "command": check.command,
+        "started_at": timestamp(check.started_at),
+        "ended_at": timestamp(check.ended_at),
+        "result": check.result,
+        "exit_code": check.exit_code,
+        "output": check.output,
     }
 
 

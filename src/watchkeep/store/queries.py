@@ -1,7 +1,10 @@
 """The reads that take more than one equality."""
 
+from collections.abc import Collection
+
 from sqlalchemy import bindparam, func, select
 
+from watchkeep.model.check import Check
 from watchkeep.model.history import Alert, Event
 from watchkeep.model.job import UNFINISHED
 from watchkeep.model.lead import Message
@@ -101,3 +104,34 @@ def last_answers(tx: Transaction) -> list[Message]:
         select(func.max(messages.id)).where(messages.answered_at.is_not(None)).group_by(messages.project, messages.kind)
     )
     return tx.messages.select(schema.messages.select().where(messages.id.in_(last.correlate(None))))
+
+
+def final_tasks_since(tx: Transaction, project: int, since: float) -> list[Task]:
+    tasks = schema.tasks.c
+    final = tasks.status.in_([status for status in Status if status.is_final])
+    return tx.tasks.select(schema.tasks.select().where(final, tasks.project == project, tasks.changed_at >= since))
+
+
+def runs_since(tx: Transaction, project: int, since: float) -> list[Run]:
+    """Those that were live at any time from then on."""
+    runs = schema.runs.c
+    ended = tx.runs.select(schema.runs.select().where(runs.project == project, runs.ended_at >= since))
+    return sorted([*ended, *tx.runs.find(project=project, ended_at=None)], key=lambda run: run.id)
+
+
+def checks_since(tx: Transaction, project: int, since: float) -> list[Check]:
+    checks = schema.checks.c
+    ended = tx.checks.select(schema.checks.select().where(checks.project == project, checks.ended_at >= since))
+    return sorted([*ended, *tx.checks.find(project=project, ended_at=None)], key=lambda check: check.id)
+
+
+def checks_of(tx: Transaction, tasks: Collection[int]) -> list[Check]:
+    """Oldest first."""
+    return tx.checks.among("id", sorted({link.check for link in tx.task_checks.among("task", tasks)}))
+
+
+def events_since(tx: Transaction, kinds: Collection[str], since: float, project: int | None = None) -> list[Event]:
+    """Oldest first. The project is picked out here, or the database might walk all of its events to find a few."""
+    events = schema.events.c
+    found = tx.events.select(schema.events.select().where(events.kind.in_(kinds), events.at >= since))
+    return sorted((event for event in found if project in (None, event.project)), key=lambda event: event.id)

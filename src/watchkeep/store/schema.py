@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, text
 
 from watchkeep.model.breaker import Breaker
+from watchkeep.model.check import CheckResult
 from watchkeep.model.history import NoteKind
 from watchkeep.model.job import Finding, JobStatus
 from watchkeep.model.lead import MessageKind
@@ -95,7 +96,7 @@ tasks = _table(
 
 runs = _table(
     "runs",
-    _belongs_to("project", "projects"),
+    _belongs_to("project", "projects", index=False),
     _belongs_to("task", "tasks", nullable=True),
     _required("role", Name(Role)),
     _required("agent", Text),
@@ -118,6 +119,7 @@ runs = _table(
     Column("change", Text),
     Column("cost", Double),
     Column("tokens", Id),
+    Index("runs_by_end", "project", "ended_at"),
     Index("one_run_a_token", "token_hash", unique=True),
     _partial_index("one_live_lead_a_project", "project", where="ended_at IS NULL AND role = 'lead'", unique=True),
     _partial_index("one_live_run_a_task", "task", where="ended_at IS NULL", unique=True),
@@ -144,6 +146,23 @@ jobs = _table(
     Column("unresolved", Boolean, nullable=False, index=True),
     Column("finding", Name(Finding)),
 )
+
+checks = _table(
+    "checks",
+    _belongs_to("project", "projects", index=False),
+    _required("tasks", Document(tuple[int, ...])),
+    _required("commit", Text),
+    _required("tree", Text),
+    _required("command", Prose),
+    _required("started_at", Double),
+    Column("ended_at", Double),
+    _required("result", Name(CheckResult)),
+    Column("exit_code", Integer),
+    _required("output", Prose),
+    Index("checks_by_end", "ended_at", "project"),
+)
+
+task_checks = _table("task_checks", _belongs_to("task", "tasks"), _belongs_to("check", "checks"))
 
 leads = _table(
     "leads",
@@ -210,6 +229,7 @@ events = _table(
     _required("actor", Name(Actor)),
     _required("text", Prose),
     _required("evidence", Document(dict[str, Any])),
+    Index("events_by_kind", "kind", "at"),
 )
 
 notes = _table(

@@ -4,6 +4,7 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Table
 
+from watchkeep.model.check import Check, TaskCheck
 from watchkeep.model.history import Alert, Delivery, Event, Note, Remembered
 from watchkeep.model.job import Job
 from watchkeep.model.lead import Lead, Message
@@ -33,6 +34,8 @@ class Transaction:
     tasks = _RowsOf(schema.tasks, Task)
     runs = _RowsOf(schema.runs, Run)
     jobs = _RowsOf(schema.jobs, Job)
+    checks = _RowsOf(schema.checks, Check)
+    task_checks = _RowsOf(schema.task_checks, TaskCheck)
     leads = _RowsOf(schema.leads, Lead)
     messages = _RowsOf(schema.messages, Message)
     pauses = _RowsOf(schema.pauses, Pause)

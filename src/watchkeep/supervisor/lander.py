@@ -18,6 +18,7 @@ from watchkeep.model.work import Outcome
 from watchkeep.runner.checks import CheckSpec
 from watchkeep.store.changes import Changes
 from watchkeep.supervisor.branch import ProjectBranch
+from watchkeep.supervisor.checking import run_check
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.prompts import render
 from watchkeep.supervisor.proposer import Proposer
@@ -116,7 +117,7 @@ class Lander:
                 pass
             case Candidate() as candidate:
                 async with self._proposer.working_ahead(self._next_after(task), candidate.commit, settings):
-                    outcome = await self._check(candidate.commit, settings)
+                    outcome = await self._check(candidate.commit, settings, (task.id,), candidate.tree)
                     if outcome is None or outcome.passed:
                         await self._branch.advance(tip, task, candidate)
                     else:
@@ -164,9 +165,12 @@ class Lander:
             partial(landings.send_back, task=task, reason=reason, evidence=evidence, attempts=attempts)
         )
 
-    async def _check(self, commit: str, settings: Settings) -> Outcome | None:
+    async def _check(
+        self, commit: str, settings: Settings, tasks: tuple[int, ...] = (), tree: str | None = None
+    ) -> Outcome | None:
         if settings.check is None:
             return None
+        tree = tree or await (await self._branch.git()).tree_of(commit)
         names = (f"check-{self._project.id}-{number}" for number in count(1))
         folder = next(name for name in names if name not in self._check_folders)
         spec = CheckSpec(
@@ -181,7 +185,7 @@ class Lander:
         )
         self._check_folders.add(folder)
         try:
-            return await self._context.checker.check(spec)
+            return await run_check(self._context, spec, project=self._project.id, tree=tree, tasks=tasks)
         finally:
             self._check_folders.remove(folder)
 

@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 
 from watchkeep.alerts.outbox import Outbox
-from watchkeep.board import landings, leads, runs
+from watchkeep.board import checks, landings, leads, runs
 from watchkeep.config.settings import HomeSettings, Settings
 from watchkeep.model.commands import ToolsListed
 from watchkeep.model.errors import WatchkeepError
@@ -54,6 +54,7 @@ class Supervisor:
         journal = Journal(self._store, await self._store.read(queries.last_event_id))
         await self._end_earlier_processes()
         await self._store.write(_look_at_holds_again)
+        await self._store.write(checks.end_abandoned_checks)
         self._is_running = True
         self._loops.start("alerts", self._outbox.step, Changes())
         tidying = self._landers.tidying

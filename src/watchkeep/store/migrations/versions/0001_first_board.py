@@ -61,6 +61,24 @@ def upgrade() -> None:
         postgresql_where=sa.text("key IS NOT NULL"),
     )
     op.create_table(
+        "checks",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("tasks", sa.Text(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("tree", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.Column("exit_code", sa.Integer(), nullable=True),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.id"], name=op.f("fk_checks_project"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_checks")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("checks_by_end", "checks", ["ended_at", "project"], unique=False)
+    op.create_table(
         "leads",
         sa.Column("id", ID, nullable=False),
         sa.Column("project", ID, nullable=False),
@@ -205,6 +223,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
         sqlite_autoincrement=True,
     )
+    op.create_index("events_by_kind", "events", ["kind", "at"], unique=False)
     op.create_index(op.f("ix_events_project"), "events", ["project"], unique=False)
     op.create_index(op.f("ix_events_task"), "events", ["task"], unique=False)
     op.create_table(
@@ -281,7 +300,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_runs_ended_at"), "runs", ["ended_at"], unique=False)
-    op.create_index(op.f("ix_runs_project"), "runs", ["project"], unique=False)
     op.create_index(op.f("ix_runs_task"), "runs", ["task"], unique=False)
     op.create_index(
         "one_live_lead_a_project",
@@ -300,3 +318,16 @@ def upgrade() -> None:
         postgresql_where=sa.text("ended_at IS NULL"),
     )
     op.create_index("one_run_a_token", "runs", ["token_hash"], unique=True)
+    op.create_index("runs_by_end", "runs", ["project", "ended_at"], unique=False)
+    op.create_table(
+        "task_checks",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("task", ID, nullable=False),
+        sa.Column("check", ID, nullable=False),
+        sa.ForeignKeyConstraint(["check"], ["checks.id"], name=op.f("fk_task_checks_check"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_task_checks_task"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_task_checks")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_task_checks_check"), "task_checks", ["check"], unique=False)
+    op.create_index(op.f("ix_task_checks_task"), "task_checks", ["task"], unique=False)

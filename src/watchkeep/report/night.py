@@ -1,0 +1,77 @@
+"""What happened in one project from some moment until now. Reading it costs nothing for what was over before then."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from watchkeep.model.check import Check
+from watchkeep.model.history import Event
+from watchkeep.model.project import Project
+from watchkeep.model.run import Run
+from watchkeep.model.status import OPEN
+from watchkeep.model.task import Task
+from watchkeep.report.night_losses import Lost, lost_time
+from watchkeep.report.night_tasks import RECOVERY_KINDS, TaskRecord, span_of
+from watchkeep.report.night_waits import Delay, project_waits, task_caps, task_waits
+from watchkeep.report.spans import Span
+from watchkeep.store import queries
+from watchkeep.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Night:
+    project: Project
+    since: float | None  # None: everything
+    window: Span  # from `since`, or from the first thing to tell if that came later, until now
+    tasks: list[TaskRecord]  # those that are open or became final in the window, each once, by id
+    runs: list[Run]  # these four hold what reaches into the window, the lead's included
+    checks: list[Check]
+    waits: list[Delay]
+    recoveries: list[Event]
+
+    @classmethod
+    def read(cls, tx: Transaction, project_id: int, since: float | None) -> "Night":
+        earliest = since or 0.0
+        tasks = [*tx.tasks.find(status=OPEN, project=project_id), *queries.final_tasks_since(tx, project_id, earliest)]
+        records = _records(tx, sorted(tasks, key=lambda task: task.id))
+        runs = queries.runs_since(tx, project_id, earliest)
+        first = min([tx.now, *(task.created_at for task in tasks), *(run.started_at for run in runs)])
+        window = Span(min(max(earliest, first), tx.now), tx.now)
+
+        capped = task_caps(tx, project_id, [task.id for task in tasks if task.cost])
+        waits = [
+            *project_waits(tx, project_id, [*runs, *(run for record in records for run in record.runs)], window),
+            *(wait for record in records for wait in task_waits(record, capped.get(record.task.id))),
+        ]
+        return cls(
+            project=tx.projects[project_id],
+            since=since,
+            window=window,
+            tasks=records,
+            runs=runs,
+            checks=queries.checks_since(tx, project_id, earliest),
+            waits=[replace(wait, span=span) for wait in waits if (span := wait.span.within(window)).seconds],
+            recoveries=queries.events_since(tx, RECOVERY_KINDS, earliest, project_id),
+        )
+
+    @cached_property
+    def lost(self) -> list[Lost]:
+        return lost_time(self.tasks, self.waits, self.window)
+
+    def span_of(self, work: Run | Check) -> Span:
+        return span_of(work, self.window.end).within(self.window)
+
+
+def _records(tx: Transaction, tasks: list[Task]) -> list[TaskRecord]:
+    ids = [task.id for task in tasks]
+    runs: dict[int | None, list[Run]] = defaultdict(list)
+    for run in tx.runs.among("task", ids):
+        runs[run.task].append(run)
+    events: dict[int | None, list[Event]] = defaultdict(list)
+    for event in tx.events.among("task", ids):
+        events[event.task].append(event)
+    checks: dict[int, list[Check]] = defaultdict(list)
+    for check in queries.checks_of(tx, ids):
+        for task in check.tasks:
+            checks[task].append(check)
+    return [TaskRecord(task, runs[task.id], checks[task.id], events[task.id], tx.now) for task in tasks]
