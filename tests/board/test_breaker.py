@@ -102,6 +102,7 @@ async def test_a_run_that_plan_turned_back_is_forgiven_three_times(board):
         await run.call("plan", approach="x" * 150)
         await run.exit()
     assert await counts(board) == [(1, 0)]
+    assert (await board.task(1)).spent.runs == 1
 
 
 async def test_a_stop_and_a_question_are_no_strikes(board):

@@ -49,6 +49,8 @@ def accept(tx: Transaction, goal: Task) -> None:
 def reach(tx: Transaction, goal: Task) -> None:
     children = tx.tasks.find(parent=goal.id)
     if still_stands(tx, goal) and all(child.status.is_final for child in children):
+        if goal.status is Status.PENDING:  # a block or the backlog came after its plan
+            goal = move(tx, goal, Status.RUNNING, Actor.SUPERVISOR, "Its plan has been carried out.")
         done = wording.tasks(child.id for child in children if child.status is Status.DONE)
         move(tx, goal, Status.DONE, Actor.SUPERVISOR, f"The goal is done, through {done}.")
 

@@ -69,7 +69,7 @@ def _true_ending(tx: Transaction, run: Run, ended: Ended, observed: Ending, chil
     ending = run.ending or (WAITS if means_wait else observed)
     if ending.cause is Cause.FINISHED and ended.fault and ended.fault.kind is FaultKind.WORKSPACE:
         return Ending(Cause.FAULT, Actor.SUPERVISOR, ended.fault.detail)
-    return pauses.widen_blame(tx, run, ending)
+    return pauses.place_blame(tx, run, ending)
 
 
 def _book(task: Task, run: Run, ending: Ending, ended: Ended) -> Task:
@@ -113,7 +113,7 @@ def _go_on(
         task = strikes.with_progress(tx, replace(task, has_reached_landing=True), "the task got as far as landing")
     elif not (progressed or ending.cause in BLAMELESS or ending.cause is Cause.ASKED):
         why = "the agent changed nothing new" if claimed else how_it_failed(ending, ended)
-        task = replace(task, breakers=strikes.strike(tx, task.breakers, run, why, settings.breaker))
+        task = strikes.strike_task(tx, task, run, why, settings.breaker)
 
     if lands:
         move(tx, task, Status.LANDING, Actor.AGENT, "The agent claims to have finished. Landing its work.")

@@ -29,6 +29,15 @@ def strike(
     return breaker.with_breaker(breakers, after)
 
 
+def strike_task(tx: Transaction, task: Task, run: Run, why: str, settings: BreakerSettings) -> Task:
+    """For a run that is over and booked. One that is forgiven is taken off the task's limits again."""
+    spent = task.spent
+    counted = breaker.breaker_of(task.breakers, run.counted_as, run.configuration)
+    if run.turned_back and breaker.can_forgive(counted) and not run.continuation:
+        spent = replace(spent, runs=spent.runs - 1, seconds=spent.seconds - run.worked)
+    return replace(task, spent=spent, breakers=strike(tx, task.breakers, run, why, settings))
+
+
 def _trip(tx: Transaction, run: Run, tripped: Breaker, settings: BreakerSettings) -> None:
     cooldown = None if breaker.has_given_up(tripped, settings) else breaker.cooldown(tripped, settings)
     then = "It is not tried again" if cooldown is None else f"It is tried again in {wording.duration(cooldown)}"

@@ -71,7 +71,10 @@ def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
     task = replace(before, **changes)
     if changes.keys() & {"title", "body"}:
         # An agent's session holds the old text, and the strikes were against that.
-        task = replace(task, session=None, breakers=(), approved=None)
+        task = replace(task, session=None, approved=None)
+        # No limit but the breaker counts reviews, so the lead could otherwise have them repeated without end.
+        if actor is Actor.PERSON or not (task.status is Status.LANDING or _is_blocked_on(task, BlockKind.REVIEW)):
+            task = replace(task, breakers=())
     if changes:
         task = tx.tasks.put(replace(task, changed_at=tx.now))
         record(tx, task, "edited", actor, f"Changed its {wording.listed(changes)}.")

@@ -22,10 +22,14 @@ def with_breaker(breakers: Iterable[Breaker], breaker: Breaker) -> tuple[Breaker
     return (*(other for other in breakers if other.agent != breaker.agent), breaker)
 
 
+def can_forgive(breaker: Breaker) -> bool:
+    return breaker.forgiven < MOST_FORGIVEN
+
+
 def struck(breaker: Breaker, why: str, settings: BreakerSettings, now: float, *, turned_back: bool = False) -> Breaker:
     if breaker.tripped_at is not None:
         return breaker
-    if turned_back and breaker.forgiven < MOST_FORGIVEN:
+    if turned_back and can_forgive(breaker):
         return replace(breaker, forgiven=breaker.forgiven + 1)
     breaker = replace(breaker, strikes=breaker.strikes + 1, last=why)
     return replace(breaker, trips=breaker.trips + 1, tripped_at=now) if breaker.strikes >= settings.strikes else breaker

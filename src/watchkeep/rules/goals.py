@@ -16,7 +16,7 @@ def is_reached(goal: Task, snapshot: Snapshot) -> bool:
     children = snapshot.children_of(goal.id)
     done = [child for child in children if child.status is Status.DONE]
     dealt_with = [child for child in children if child.status is Status.CANCELED and child.collected]
-    return goal.status is Status.RUNNING and bool(done) and len(done) + len(dealt_with) == len(children)
+    return bool(done) and len(done) + len(dealt_with) == len(children)
 
 
 def goal_wait(goal: Task, snapshot: Snapshot) -> Waiting | None:

@@ -1,6 +1,6 @@
 """When an agent is paused for all tasks, for how long, and which run goes first afterwards."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from watchkeep.config.settings import HOUR, Limits
@@ -17,6 +17,8 @@ LONGEST_GUESS = HOUR
 LONGEST_STATED = 8 * 24 * HOUR
 # A task that silences its agent by itself must not be blameless for ever.
 MOST_SILENT_PROBES = 5
+# After this many resets that were stated and did not come, a stated one no longer shortens the wait.
+MOST_FALSE_RESETS = 3
 
 _REASONS = {
     Cause.USAGE_LIMIT: "it is at a usage limit",
@@ -40,7 +42,13 @@ def pause_after(run: Run, ending: Ending, pause: Pause | None, first: float, now
         return replace(pause, until=stated) if stated and stated > pause.until else None
     failed = pause.failed_probes + 1
     guess = min(first * (1 << min(failed, 32)), max(first, LONGEST_GUESS))
-    return replace(pause, cause=ending.cause, detail=ending.detail, failed_probes=failed, until=stated or now + guess)
+    until = stated if stated and failed < MOST_FALSE_RESETS else max(stated or now, now + guess)
+    return replace(pause, cause=ending.cause, detail=ending.detail, failed_probes=failed, until=until)
+
+
+def silences_its_agent(runs: Iterable[Run]) -> bool:
+    """Of one task's runs. A pause cannot count these: a probe that works before it falls silent lifts it."""
+    return sum(run.ending.cause is Cause.PROVIDER_SILENT for run in runs if run.ending) > MOST_SILENT_PROBES
 
 
 def reason(pause: Pause) -> str:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any
 
 import structlog
 
+from watchkeep.board.runs import request_end
 from watchkeep.model.project import Project
-from watchkeep.model.run import Run
+from watchkeep.model.run import Actor, Cause, Ending, Run
 from watchkeep.model.vitals import Standing, Vitals
 from watchkeep.rules import vitals
 from watchkeep.supervisor.assignment import Assignment
@@ -52,7 +54,7 @@ class LiveRuns:
         run = assignment.run
         live = self._live[run.id] = LiveRun(assignment)
         self._tokens[assignment.token] = run.id
-        self._own(run, live.supervise()).add_done_callback(lambda _: self._tokens.pop(assignment.token))
+        self._own(run, self._supervise(run, live)).add_done_callback(lambda _: self._tokens.pop(assignment.token))
 
     def recover(self, project: Project, run: Run) -> None:
         if run.id not in self._tasks:
@@ -66,6 +68,15 @@ class LiveRuns:
                 task.cancel()
             await asyncio.wait(tasks, timeout=timeout)
 
+    async def _supervise(self, run: Run, live: LiveRun) -> None:
+        try:
+            await live.supervise()
+        except Exception as error:
+            # Recovered as merely interrupted, the run would be nobody's fault, and start and fail again without end.
+            ending = Ending(Cause.FAULT, Actor.SUPERVISOR, f"supervising it failed: {_first_cause(error)!r}")
+            await self._context.persist(partial(request_end, run_id=run.id, ending=ending))
+            raise
+
     def _own(self, run: Run, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def disown(task: asyncio.Task[None]) -> None:
             del self._tasks[run.id]
@@ -77,3 +88,7 @@ class LiveRuns:
         self._tasks[run.id] = asyncio.create_task(work, name=f"run {run.id}")
         self._tasks[run.id].add_done_callback(disown)
         return self._tasks[run.id]
+
+
+def _first_cause(error: Exception) -> Exception:
+    return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
