@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from graphlib import TopologicalSorter
+from graphlib import CycleError
 
 from watchkeep.board.callers import visible_task
 from watchkeep.board.children import add_child, require_room
@@ -13,6 +13,7 @@ from watchkeep.config.settings import Delegation
 from watchkeep.model import wording
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.history import NoteKind
+from watchkeep.model.ordering import stable_order
 from watchkeep.model.run import Role, Run
 from watchkeep.model.task import Task
 from watchkeep.store.transaction import Transaction
@@ -66,18 +67,9 @@ def create_subtasks(tx: Transaction, task: Task, subtasks: Sequence[Subtask], bo
 
 def creation_order(subtasks: Sequence[Subtask]) -> list[int]:
     """Each after those that it depends on, and otherwise as listed. Raises ValueError when there is no such order."""
-    order = TopologicalSorter({index: subtask.after_index for index, subtask in enumerate(subtasks)})
     if any(not 0 <= other < len(subtasks) for subtask in subtasks for other in subtask.after_index):
         raise ValueError(f"`after_index` holds positions in `subtasks`, from 0 to {len(subtasks) - 1}")
     try:
-        order.prepare()
-    except ValueError:
+        return stable_order({index: subtask.after_index for index, subtask in enumerate(subtasks)})
+    except CycleError:
         raise ValueError("`after_index` makes a cycle") from None
-    created: list[int] = []
-    ready: set[int] = set()
-    while order.is_active():
-        ready.update(order.get_ready())
-        created.append(min(ready))
-        ready.remove(created[-1])
-        order.done(created[-1])
-    return created

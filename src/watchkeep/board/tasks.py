@@ -41,9 +41,15 @@ def add_task(tx: Transaction, draft: Task, actor: Actor) -> Task:
     _require_dependencies(tx, draft)
     if draft.key is not None and (twin := tx.tasks.first(key=draft.key, project=draft.project)):
         raise WatchkeepError(Code.INVALID_STATE, f"Task {twin.id} has the key {draft.key!r}.", "Choose another key.")
-    task = tx.tasks.add(replace(draft, after=tuple(sorted(set(draft.after))), created_at=tx.now, changed_at=tx.now))
+    task = insert_task(tx, draft, actor)
     if task.parent is not None and task.after:
         _refuse_cycle(tx, task.project)
+    return task
+
+
+def insert_task(tx: Transaction, draft: Task, actor: Actor) -> Task:
+    """For a caller that has checked its dependencies and its key."""
+    task = tx.tasks.add(replace(draft, after=tuple(sorted(set(draft.after))), created_at=tx.now, changed_at=tx.now))
     where = " to the backlog" if task.status is Status.BACKLOG else ""
     record(tx, task, "added", actor, f"Added{where}: {wording.shortened(task.title)}")
     return task

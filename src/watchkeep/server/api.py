@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.loop import LoopState
-from watchkeep.model.sizes import REQUEST_BYTES
+from watchkeep.model.sizes import IMPORT_BYTES, MEGABYTE, REQUEST_BYTES
 from watchkeep.server.access import Access
 from watchkeep.server.commands.catalogue import execute
 from watchkeep.server.credentials import Credentials
@@ -35,8 +35,9 @@ def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str, names: C
         return respond(await gateway.call(caller, request.path_params["name"], given))
 
     async def run_command(request: Request) -> Response:
-        given = await read_json(request, ENVELOPE_BYTES)
-        return respond(Reply(data=await execute(gateway.backend, request.path_params["name"], given)))
+        name = request.path_params["name"]
+        given = await read_json(request, ENVELOPE_BYTES * (IMPORT_BYTES // MEGABYTE if name == "import" else 1))
+        return respond(Reply(data=await execute(gateway.backend, name, given)))
 
     async def health(_: Request) -> Response:
         """Open to anyone, so it says no more than this."""

@@ -1,13 +1,16 @@
+import importlib
+import pkgutil
+
 from watchkeep.config.spelling import suggestion
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.report.views import Json
+from watchkeep.server import commands
 from watchkeep.server.arguments import parse
 from watchkeep.server.backend import Backend
-from watchkeep.server.commands import following, jobs, lead, projects, reading, signing_in, stopping, tasks
 from watchkeep.server.commands.command import COMMANDS
 
-# Importing a module defines its commands.
-COMMAND_MODULES = (following, jobs, lead, projects, reading, signing_in, stopping, tasks)
+for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    importlib.import_module(_module.name)  # which defines its commands
 
 
 async def execute(backend: Backend, name: str, given: object) -> Json:

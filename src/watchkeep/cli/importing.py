@@ -1,0 +1,82 @@
+"""`watchkeep import`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+from watchkeep.cli import render
+from watchkeep.cli.client import Json
+from watchkeep.cli.parameters import AsJson, FreeText, Here, Switch
+from watchkeep.cli.terminal import say, say_json, warn
+from watchkeep.config.text_files import read_text
+from watchkeep.model import wording
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.plain_text import one_line
+from watchkeep.model.sizes import IMPORT_BYTES
+
+_MOST_LINES = 200
+
+
+def import_(
+    file: Annotated[Path, FreeText],
+    /,
+    *,
+    dry_run: Switch = False,
+    backlog: Switch = False,
+    prefix: str = "",
+    format: Literal["markdown", "csv", "json"] | None = None,
+    json: AsJson = False,
+    client: Here,
+) -> None:
+    """Queue many tasks, all or none. Importing the same file again adds nothing.
+
+    Parameters
+    ----------
+    file
+        A Markdown list, CSV, TSV, JSON, JSON Lines, or the output of `gh issue list --json`; - for standard input.
+    dry_run
+        Only show what would be added.
+    backlog
+        Do not start them yet.
+    prefix
+        Put before each id, to keep them apart from another file's.
+    format
+        Default: by the file's name, or else its content.
+    """
+    from watchkeep.importing.reading import format_of, read_tasks
+
+    text = read_text(file, IMPORT_BYTES)
+    try:
+        found = read_tasks(text, format or format_of(file, text), prefix)
+        tasks = [{name: getattr(task, name) for name in task.__slots__} for task in found.tasks]
+        data = client.ask_here("import", tasks=tasks, backlog=backlog, dry_run=dry_run)
+    except WatchkeepError as error:
+        if not error.message[0].islower():  # it is not about the file
+            raise
+        name = "Standard input" if str(file) == "-" else file
+        raise WatchkeepError(error.code, f"{name}: {error.message}", f"{error.remedy} Nothing was added.") from None
+    if json:
+        say_json(data | {"finished": found.finished, "ignored_columns": found.ignored_columns})
+    else:
+        say(*_summary(data, found.finished, found.ignored_columns, dry_run))
+    for other in [one for one in data["skipped"] if one["earlier_title"] != one["title"]][:_MOST_LINES]:
+        warn(
+            f"Line {other['line']} was skipped: task {other['id']} has its id, though with another title "
+            f"({one_line(wording.shortened(other['earlier_title'], 60))}). If they differ, import with --prefix NAME-."
+        )
+
+
+def _summary(data: Json, finished: int, ignored: list[str], dry_run: bool) -> Iterator[str]:
+    for task in data["added"][:_MOST_LINES]:
+        facts = {"after": ", ".join(task["after"]), "priority": task["priority"], "agent": task["agent"]}
+        told = one_line("; ".join(f"{name} {value}" for name, value in facts.items() if value))
+        yield f"{task['id'] or '+':>4}  {render.title(task)}" + (f"  ({told})" if told else "")
+    if len(data["added"]) > _MOST_LINES:
+        yield f"      and {len(data['added']) - _MOST_LINES:,} more"
+    yield f"{'Would add' if dry_run else 'Added'} {wording.count(len(data['added']), 'task')}."
+    if data["skipped"]:
+        yield f"Skipped {len(data['skipped'])} on the board already."
+    if finished:
+        yield f"Skipped {finished} ticked or closed."
+    if ignored:
+        yield f"Not used: {one_line(wording.listed(ignored))}."

@@ -1,0 +1,1 @@
+"""Reads tasks from the files in which people already keep them."""
