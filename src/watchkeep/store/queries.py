@@ -1,8 +1,10 @@
 """The reads that take more than one equality."""
 
+from typing import Any
+
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Select, Table, bindparam, func, select, tuple_
 
 from watchkeep.model.check import Check
 from watchkeep.model.history import Alert, Event
@@ -135,3 +137,26 @@ def events_since(tx: Transaction, kinds: Collection[str], since: float, project:
     events = schema.events.c
     found = tx.events.select(schema.events.select().where(events.kind.in_(kinds), events.at >= since))
     return sorted((event for event in found if project in (None, event.project)), key=lambda event: event.id)
+
+
+def newest(table: Table, most: int, **equal: int) -> Select[Any]:
+    """The last rows that were added, newest first."""
+    return table.select().filter_by(**equal).order_by(table.c.id.desc()).limit(most)
+
+
+def last_changed(
+    tx: Transaction, project: int, status: Status, most: int, before: tuple[float, int] | None = None
+) -> list[Task]:
+    """Newest first. `before` is the `changed_at` and id of the task on which the previous page ended."""
+    tasks = schema.tasks.c
+    page = schema.tasks.select().where(tasks.status == status, tasks.project == project)
+    if before:
+        page = page.where(tuple_(tasks.changed_at, tasks.id) < before)
+    return tx.tasks.select(page.order_by(tasks.changed_at.desc(), tasks.id.desc()).limit(most))
+
+
+def change_times(tx: Transaction, project: int, status: Status, since: float, most: int) -> list[float]:
+    """Of the tasks that have this status, newest first. It reads only the index."""
+    tasks = schema.tasks.c
+    times = select(tasks.changed_at).where(tasks.status == status, tasks.project == project, tasks.changed_at >= since)
+    return [at for (at,) in tx.execute(times.order_by(tasks.changed_at.desc()).limit(most))]

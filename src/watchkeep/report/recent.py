@@ -1,0 +1,84 @@
+"""The latest of a project's or a task's history. Every read has a bound, so none costs more as history grows."""
+
+from dataclasses import dataclass
+
+from watchkeep.model.history import Alert, Event, Note
+from watchkeep.model.job import Job
+from watchkeep.model.lead import Message
+from watchkeep.model.run import Run
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.store import schema
+from watchkeep.store.queries import change_times, last_changed, newest
+from watchkeep.store.transaction import Transaction
+
+DAY = 24 * 3600
+MOST_COUNTED = 200
+MOST_DRAWN = 100
+MOST_ENTRIES = 200
+_MOST_LISTED = 50
+_GLANCE = 6
+
+
+@dataclass(frozen=True, slots=True)
+class RecentProject:
+    """Each list has its newest first."""
+
+    done: list[Task]
+    done_in_a_day: int  # up to `MOST_COUNTED`
+    alerts: list[Alert]
+    messages: list[Message]
+    lead_run: Run | None
+
+    @classmethod
+    def read(cls, tx: Transaction, project: int) -> "RecentProject":
+        alerts = tx.alerts.select(newest(schema.alerts, _GLANCE, project=project))
+        messages = tx.messages.select(newest(schema.messages, _MOST_LISTED, project=project))
+        return cls(
+            last_changed(tx, project, Status.DONE, _GLANCE),
+            len(change_times(tx, project, Status.DONE, tx.now - DAY, MOST_COUNTED)),
+            [alert for alert in alerts if alert.at >= tx.now - DAY],
+            messages,
+            next((tx.runs.get(message.run) for message in messages if message.run), None),
+        )
+
+
+def drawable_since(tx: Transaction, project: int, since: float) -> float:
+    """`since`, or later if more tasks have finished than one picture can show."""
+    for status in (Status.DONE, Status.CANCELED):
+        if too_old := change_times(tx, project, status, since, MOST_DRAWN + 1)[MOST_DRAWN:]:
+            since = too_old[0] + 0.001
+    return since
+
+
+@dataclass(frozen=True, slots=True)
+class RecentTask:
+    """Each list has its oldest first."""
+
+    task: Task
+    story: list[Event | Note]
+    is_whole_story: bool
+    runs: list[Run]
+    jobs: list[Job]
+    children: list[Task]
+
+    @classmethod
+    def read(cls, tx: Transaction, task: Task) -> "RecentTask":
+        entries: list[Event | Note] = [
+            *tx.events.select(newest(schema.events, MOST_ENTRIES + 1, task=task.id))[::-1],
+            *tx.notes.select(newest(schema.notes, MOST_ENTRIES + 1, task=task.id))[::-1],
+        ]
+        return cls(
+            task,
+            sorted(entries, key=lambda entry: entry.at)[-MOST_ENTRIES:],
+            len(entries) <= MOST_ENTRIES,
+            tx.runs.select(newest(schema.runs, _MOST_LISTED, task=task.id))[::-1],
+            tx.jobs.select(newest(schema.jobs, _MOST_LISTED, task=task.id))[::-1],
+            tx.tasks.select(newest(schema.tasks, _MOST_LISTED, parent=task.id))[::-1],
+        )
+
+    @property
+    def last_check(self) -> Event | None:
+        """The latest event that has what a check or a landing printed."""
+        events = (entry for entry in reversed(self.story) if isinstance(entry, Event))
+        return next((e for e in events if e.kind.startswith(("check", "landing")) and e.evidence.get("output")), None)

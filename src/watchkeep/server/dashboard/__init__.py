@@ -1,0 +1,1 @@
+"""The dashboard: pages that read the board. Changes go through the commands."""

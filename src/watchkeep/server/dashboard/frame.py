@@ -1,0 +1,85 @@
+"""What every page shows around its own content: the projects, and how much each needs a person."""
+
+import os
+from dataclasses import dataclass
+
+from watchkeep.config.settings import Settings
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.loop import LoopHealth
+from watchkeep.model.project import Project
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.model.waiting import EndedBy, Waiting
+from watchkeep.report.deliveries import Undelivered
+from watchkeep.report.needs import Need, needs_of
+from watchkeep.report.views import Json, pause_view
+from watchkeep.rules.decide import Decisions, decide
+from watchkeep.server.backend import Backend
+from watchkeep.store import queries
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectState:
+    project: Project
+    settings: Settings | None
+    settings_problem: WatchkeepError | None
+    needs: list[Need]
+    lead_wait: Waiting | None  # set when only a person can end it
+    failing_endpoints: list[Json]
+
+    @property
+    def stopped(self) -> bool:
+        return self.project.stopped_at is not None
+
+    @property
+    def need_count(self) -> int:
+        others = (self.stopped, self.settings_problem, self.lead_wait, *self.failing_endpoints)
+        return len(self.needs) + sum(map(bool, others))
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    now: float
+    snapshot: Snapshot
+    decisions: Decisions
+    projects: dict[int, ProjectState]
+    home_problem: WatchkeepError | None
+    failing_loops: list[LoopHealth]
+
+    @classmethod
+    async def read(cls, backend: Backend) -> "Frame":
+        snapshot, undelivered = await backend.store.read(lambda tx: (queries.snapshot(tx), Undelivered.read(tx)))
+        now, conditions = backend.store.clock(), backend.supervision.conditions(snapshot)
+        decisions = decide(snapshot, conditions, now)
+
+        def state_of(project: Project) -> ProjectState:
+            here, wait = conditions.projects[project.id], decisions.leads[project.id].waiting
+            has_lead = here.settings and here.settings.lead and project.stopped_at is None
+            is_stuck = has_lead and wait and wait.ended_by is EndedBy.PERSON and not snapshot.lead_of(project.id).asleep
+            failing = [one for one in undelivered.view(project.id, here.settings, os.environ) if one["problem"]]
+            needs = needs_of(project, snapshot, decisions)
+            return ProjectState(project, here.settings, here.problem, needs, wait if is_stuck else None, failing)
+
+        projects = {project.id: state_of(project) for project in snapshot.projects.values()}
+        loops = [loop for loop in backend.supervision.loops() if loop.last_error]
+        return cls(now, snapshot, decisions, projects, backend.supervision.home_problem, loops)
+
+    def choose(self, project: int | None) -> ProjectState | None:
+        """The first, unless one is named. None: the home has no project."""
+        if project is None:
+            return next(iter(self.projects.values()), None)
+        if project not in self.projects:
+            raise WatchkeepError(Code.NOT_FOUND, f"There is no project {project}.", "`watchkeep projects` lists them.")
+        return self.projects[project]
+
+    def tasks(self, here: ProjectState, *statuses: Status) -> list[Task]:
+        return [task for task in self.snapshot.queue if task.project == here.project.id and task.status in statuses]
+
+    def need_count(self, here: ProjectState) -> int:
+        """With what ails the whole home."""
+        return here.need_count + len(self.snapshot.pauses) + len(self.failing_loops) + bool(self.home_problem)
+
+    @property
+    def pauses(self) -> list[Json]:
+        return [pause_view(pause) | {"id": pause.id, "until": pause.until} for pause in self.snapshot.pauses.values()]

@@ -1,0 +1,112 @@
+"""The pages. Each is rendered whole, and a browser fetches it again whenever the board changes."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from watchkeep.board.tasks import require_task
+from watchkeep.git.repository import Repository
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.lead import SWEEPS, MessageKind
+from watchkeep.model.status import Status
+from watchkeep.report.diffs import Diff
+from watchkeep.report.lead import lead_view
+from watchkeep.report.night import Night
+from watchkeep.report.recent import MOST_COUNTED, MOST_DRAWN, RecentProject, RecentTask, drawable_since
+from watchkeep.report.timeline import timeline_svg
+from watchkeep.report.views import Json
+from watchkeep.server.backend import Backend
+from watchkeep.server.dashboard.address import address_of
+from watchkeep.server.dashboard.frame import Frame, ProjectState
+from watchkeep.server.dashboard.rendering import render
+from watchkeep.store import queries
+from watchkeep.store.transaction import Transaction
+
+PAGE = 50
+
+
+async def board(backend: Backend, request: Request) -> Response:
+    address, frame = address_of(request), await Frame.read(backend)
+    if (here := frame.choose(address.project)) is None:
+        return render("no_project")
+    recent = await backend.store.read(lambda tx: RecentProject.read(tx, here.project.id))
+    return render(
+        "board",
+        frame=frame,
+        here=here,
+        recent=recent,
+        most_counted=MOST_COUNTED,
+        under_way=frame.tasks(here, Status.RUNNING, Status.LANDING),
+        pending=frame.tasks(here, Status.PENDING),
+        backlog=frame.tasks(here, Status.BACKLOG),
+        today=frame.snapshot.spending.get(here.project.id),
+        lead=_lead(frame, here, recent),
+        night=await _night(backend, here, address.hours),
+    )
+
+
+async def timeline(backend: Backend, request: Request) -> Response:
+    address, frame = address_of(request), await Frame.read(backend)
+    if (here := frame.choose(address.project)) is None:
+        return render("no_project")
+    return render("timeline", frame=frame, here=here, night=await _night(backend, here, address.hours))
+
+
+async def tasks(backend: Backend, request: Request) -> Response:
+    address, frame = address_of(request), await Frame.read(backend)
+    if (here := frame.choose(address.project)) is None:
+        return render("no_project")
+    before = None if address.before is None else (address.at, address.before)
+    found = await backend.store.read(
+        lambda tx: queries.last_changed(tx, here.project.id, address.status, PAGE + 1, before)
+    )
+    return render(
+        "tasks", frame=frame, here=here, address=address, statuses=Status, tasks=found[:PAGE], more=len(found) > PAGE
+    )
+
+
+async def task(backend: Backend, request: Request) -> Response:
+    address = address_of(request)
+    recent = await backend.store.read(lambda tx: RecentTask.read(tx, require_task(tx, address.task)))
+    frame = await Frame.read(backend)
+    shown = next((run for run in recent.runs if run.id == address.run), recent.runs[-1] if recent.runs else None)
+    return render("task", frame=frame, here=frame.choose(recent.task.project), recent=recent, shown_run=shown)
+
+
+async def diff(backend: Backend, request: Request) -> Response:
+    """A part of the task's page that is fetched by itself, once for each commit."""
+    address = address_of(request)
+    found, project = await backend.store.read(
+        lambda tx: (one := require_task(tx, address.task), tx.projects[one.project])
+    )
+    if (commit := found.commit or found.work) is None:
+        return render("diff", diff=None, error=None)
+    try:
+        repository = await Repository.open(project.root)
+        return render("diff", diff=await Diff.read(repository.git, commit), error=None)
+    except WatchkeepError as error:
+        return render("diff", diff=None, error=error)
+
+
+def _lead(frame: Frame, here: ProjectState, recent: RecentProject) -> Json | None:
+    if here.settings is None or here.settings.lead is None:
+        return None
+    project, verdict = here.project.id, frame.decisions.leads[here.project.id]
+    run = frame.snapshot.lead_runs.get(project) or recent.lead_run
+    return lead_view(project, frame.snapshot, verdict, []) | {
+        "run": run and run.id,
+        "asleep": frame.snapshot.lead_of(project).asleep,
+        "waiting": verdict.waiting,
+        "picks": next((one for one in recent.messages if one.kind in SWEEPS and one.answered_at), None),
+        "told": [one for one in recent.messages if one.kind is MessageKind.TELL][:3][::-1],
+    }
+
+
+async def _night(backend: Backend, here: ProjectState, hours: int) -> Json:
+    def read(tx: Transaction) -> tuple[Night, bool]:
+        wanted = tx.now - hours * 3600
+        since = drawable_since(tx, here.project.id, wanted)
+        return Night.read(tx, here.project.id, since), since > wanted
+
+    night, is_cut = await backend.store.read(read)
+    picture = timeline_svg(night, link=lambda task: f"/tasks/{task}")
+    return {"picture": picture, "hours": hours, "cut_to": MOST_DRAWN if is_cut else None}

@@ -1,0 +1,68 @@
+"""Templates, and how values look in them."""
+
+import re
+from datetime import date, datetime
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse
+
+from watchkeep.model import wording
+from watchkeep.model.plain_text import plain
+from watchkeep.report.views import timestamp
+
+UNCACHED = {"Cache-Control": "no-store"}
+
+
+def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_environment().get_template(f"{template}.html").render(values), status, UNCACHED)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_as_plain_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        clock=_clock,
+        dollars=_dollars,
+        with_code=_with_code,
+        duration=_duration,
+        counted=wording.count,
+        shortened=wording.shortened,
+    )
+    return environment
+
+
+def _as_plain_text(value: object) -> object:
+    """Escaping stops markup, but not the characters that hide or reverse text."""
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _clock(seconds: float, now: float) -> Markup:
+    """In the supervisor's time zone, as the timeline and the daily budget are."""
+    moment = datetime.fromtimestamp(seconds)
+    shown = f"{moment:%H:%M}" if moment.date() == date.fromtimestamp(now) else f"{moment:%b} {moment.day}, {moment:%H:%M}"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(timestamp(seconds), f"{moment:%F %T}", shown)
+
+
+def _duration(seconds: float) -> str:
+    return wording.duration(max(round(seconds), 0))
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.2f}"
+
+
+def _with_code(text: str) -> Markup:
+    """Watchkeep's own messages put commands and keys in backticks."""
+    parts = re.split(r"`([^`\n]+)`", plain(text))
+    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else escape(p) for n, p in enumerate(parts))

@@ -1,0 +1,49 @@
+"""The dashboard's addresses. Access is checked around them, not here."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from watchkeep import report
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.server.backend import Backend
+from watchkeep.server.dashboard import pages, streams
+from watchkeep.server.dashboard.rendering import render
+
+Handler = Callable[[Backend, Request], Awaitable[Response]]
+
+_HANDLERS: dict[str, Handler] = {
+    "/": pages.board,
+    "/timeline": pages.timeline,
+    "/tasks": pages.tasks,
+    "/tasks/{task}": pages.task,
+    "/tasks/{task}/diff": pages.diff,
+    "/runs/{run}/transcript": streams.transcript,
+    "/runs/{run}/transcript.txt": streams.whole_transcript,
+    "/events": streams.events,
+}
+_FILES = (*(Path(__file__).parent / "static").iterdir(), Path(report.__file__).parent / "templates" / "timeline.css")
+
+
+def routes(backend: Backend) -> list[BaseRoute]:
+    return [*(_route(backend, path, handle) for path, handle in _HANDLERS.items()), *map(_static, _FILES)]
+
+
+def _route(backend: Backend, path: str, handle: Handler) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            return await handle(backend, request)
+        except WatchkeepError as error:
+            return render("refusal", status=error.meaning.http_status, error=error)
+
+    return Route(path, endpoint)
+
+
+def _static(file: Path) -> Route:
+    async def endpoint(_: Request) -> Response:
+        return FileResponse(file, headers={"Cache-Control": "no-cache"})
+
+    return Route(f"/static/{file.name}", endpoint)
