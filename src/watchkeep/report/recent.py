@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from watchkeep.model.check import Check
 from watchkeep.model.history import Alert, Event, Note
 from watchkeep.model.job import Job
 from watchkeep.model.lead import Message
@@ -61,6 +62,7 @@ class RecentTask:
     runs: list[Run]
     jobs: list[Job]
     children: list[Task]
+    checks: list[Check]
 
     @classmethod
     def read(cls, tx: Transaction, task: Task) -> "RecentTask":
@@ -68,6 +70,7 @@ class RecentTask:
             *tx.events.select(newest(schema.events, MOST_ENTRIES + 1, task=task.id))[::-1],
             *tx.notes.select(newest(schema.notes, MOST_ENTRIES + 1, task=task.id))[::-1],
         ]
+        in_checks = tx.task_checks.select(newest(schema.task_checks, _GLANCE, task=task.id))
         return cls(
             task,
             sorted(entries, key=lambda entry: entry.at)[-MOST_ENTRIES:],
@@ -75,10 +78,5 @@ class RecentTask:
             tx.runs.select(newest(schema.runs, _MOST_LISTED, task=task.id))[::-1],
             tx.jobs.select(newest(schema.jobs, _MOST_LISTED, task=task.id))[::-1],
             tx.tasks.select(newest(schema.tasks, _MOST_LISTED, parent=task.id))[::-1],
+            tx.checks.among("id", {link.check for link in in_checks}),
         )
-
-    @property
-    def last_check(self) -> Event | None:
-        """The latest event that has what a check or a landing printed."""
-        events = (entry for entry in reversed(self.story) if isinstance(entry, Event))
-        return next((e for e in events if e.kind.startswith(("check", "landing")) and e.evidence.get("output")), None)

@@ -14,6 +14,7 @@ from watchkeep.model.sizes import IMPORT_BYTES, MEGABYTE, REQUEST_BYTES
 from watchkeep.server.access import Access
 from watchkeep.server.commands.catalogue import execute
 from watchkeep.server.credentials import Credentials
+from watchkeep.server.dashboard import routes as dashboard
 from watchkeep.server.gateway import Gateway
 from watchkeep.server.http import ENVELOPE_BYTES, caller_of, read_json, respond
 from watchkeep.server.mcp_endpoint import McpEndpoint
@@ -53,6 +54,7 @@ def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str, names: C
             Route("/openapi.json", description),
             Route("/metrics", Metrics(gateway).respond),
             Route("/health", health),
+            *dashboard.routes(gateway.backend),
         ],
         exception_handlers={WatchkeepError: _refuse, HTTPException: _no_route},
     )

@@ -1,8 +1,7 @@
 """The reads that take more than one equality."""
 
-from typing import Any
-
 from collections.abc import Collection
+from typing import Any
 
 from sqlalchemy import Select, Table, bindparam, func, select, tuple_
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from watchkeep.config.settings import Settings
 from watchkeep.model.errors import Code, WatchkeepError
-from watchkeep.model.loop import LoopHealth
+from watchkeep.model.loop import LoopHealth, LoopState
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
@@ -45,7 +45,7 @@ class Frame:
     decisions: Decisions
     projects: dict[int, ProjectState]
     home_problem: WatchkeepError | None
-    failing_loops: list[LoopHealth]
+    loops: list[LoopHealth]
 
     @classmethod
     async def read(cls, backend: Backend) -> "Frame":
@@ -62,8 +62,7 @@ class Frame:
             return ProjectState(project, here.settings, here.problem, needs, wait if is_stuck else None, failing)
 
         projects = {project.id: state_of(project) for project in snapshot.projects.values()}
-        loops = [loop for loop in backend.supervision.loops() if loop.last_error]
-        return cls(now, snapshot, decisions, projects, backend.supervision.home_problem, loops)
+        return cls(now, snapshot, decisions, projects, backend.supervision.home_problem, backend.supervision.loops())
 
     def choose(self, project: int | None) -> ProjectState | None:
         """The first, unless one is named. None: the home has no project."""
@@ -79,6 +78,10 @@ class Frame:
     def need_count(self, here: ProjectState) -> int:
         """With what ails the whole home."""
         return here.need_count + len(self.snapshot.pauses) + len(self.failing_loops) + bool(self.home_problem)
+
+    @property
+    def failing_loops(self) -> list[LoopHealth]:
+        return [loop for loop in self.loops if loop.state is LoopState.RESTARTING]
 
     @property
     def pauses(self) -> list[Json]:

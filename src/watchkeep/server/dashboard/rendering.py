@@ -13,11 +13,9 @@ from watchkeep.model import wording
 from watchkeep.model.plain_text import plain
 from watchkeep.report.views import timestamp
 
-UNCACHED = {"Cache-Control": "no-store"}
-
 
 def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_environment().get_template(f"{template}.html").render(values), status, UNCACHED)
+    return HTMLResponse(_environment().get_template(f"{template}.html").render(values), status)
 
 
 @cache
@@ -50,7 +48,9 @@ def _as_plain_text(value: object) -> object:
 def _clock(seconds: float, now: float) -> Markup:
     """In the supervisor's time zone, as the timeline and the daily budget are."""
     moment = datetime.fromtimestamp(seconds)
-    shown = f"{moment:%H:%M}" if moment.date() == date.fromtimestamp(now) else f"{moment:%b} {moment.day}, {moment:%H:%M}"
+    shown = (
+        f"{moment:%H:%M}" if moment.date() == date.fromtimestamp(now) else f"{moment:%b} {moment.day}, {moment:%H:%M}"
+    )
     return Markup('<time datetime="{}" title="{}">{}</time>').format(timestamp(seconds), f"{moment:%F %T}", shown)
 
 

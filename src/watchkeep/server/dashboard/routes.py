@@ -44,6 +44,6 @@ def _route(backend: Backend, path: str, handle: Handler) -> Route:
 
 def _static(file: Path) -> Route:
     async def endpoint(_: Request) -> Response:
-        return FileResponse(file, headers={"Cache-Control": "no-cache"})
+        return FileResponse(file)
 
     return Route(f"/static/{file.name}", endpoint)

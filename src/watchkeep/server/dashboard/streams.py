@@ -10,7 +10,6 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from watchkeep.model.plain_text import plain
 from watchkeep.server.backend import Backend
 from watchkeep.server.dashboard.address import address_of
-from watchkeep.server.dashboard.rendering import UNCACHED
 from watchkeep.store.transcripts import Piece, read_from, read_tail
 
 TAIL_BYTES = 48 * 1024
@@ -20,7 +19,7 @@ _AT_MOST_EVERY = 0.25
 
 
 async def events(backend: Backend, _: Request) -> Response:
-    return StreamingResponse(_changes(backend), media_type="text/event-stream", headers=UNCACHED)
+    return StreamingResponse(_changes(backend), media_type="text/event-stream")
 
 
 async def _changes(backend: Backend) -> AsyncIterator[str]:
@@ -39,7 +38,7 @@ async def transcript(backend: Backend, request: Request) -> Response:
     piece, follows = await asyncio.to_thread(_read_on, _folder(backend, request), offset)
     is_cut = not follows and piece.offset > TAIL_BYTES
     body = {"text": plain(piece.text), "offset": piece.offset, "follows": follows, "cut": is_cut}
-    return JSONResponse(body, headers=UNCACHED)
+    return JSONResponse(body)
 
 
 def _read_on(folder: Path, offset: int | None) -> tuple[Piece, bool]:
@@ -50,7 +49,7 @@ def _read_on(folder: Path, offset: int | None) -> tuple[Piece, bool]:
 
 
 async def whole_transcript(backend: Backend, request: Request) -> Response:
-    return StreamingResponse(_pieces(_folder(backend, request)), media_type="text/plain", headers=UNCACHED)
+    return StreamingResponse(_pieces(_folder(backend, request)), media_type="text/plain")
 
 
 def _pieces(folder: Path) -> Iterator[str]:
