@@ -17,7 +17,7 @@ def register(tx: Transaction, path: str, base: str | None) -> Project:
     return project
 
 
-def forget(tx: Transaction, project: Project) -> None:
+def refuse_if_in_use(tx: Transaction, project: Project) -> None:
     open_ids = {task.id for task in tx.tasks.find(status=OPEN, project=project.id)}
     open_ids |= {run.task for run in tx.runs.find(ended_at=None, project=project.id) if run.task}
     if open_ids:
@@ -28,5 +28,9 @@ def forget(tx: Transaction, project: Project) -> None:
         )
     if lead := tx.runs.first(ended_at=None, project=project.id):
         raise WatchkeepError(Code.INVALID_STATE, f"The lead is live, as run {lead.id}.", "First use `watchkeep stop`.")
+
+
+def forget(tx: Transaction, project: Project) -> None:
+    refuse_if_in_use(tx, project)
     tx.projects.remove(project)
     tx.wakes = True

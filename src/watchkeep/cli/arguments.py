@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
-from watchkeep.cli import changing, dashboard, importing, init, jobs, lead, reading, supervising
+from watchkeep.cli import changing, dashboard, importing, init, integration, jobs, lead, reading, supervising
 from watchkeep.cli.client import Client
 from watchkeep.config.home import Home
 from watchkeep.model.errors import Code, WatchkeepError
@@ -26,6 +26,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         lead.lead,
         changing.forget,
     ),
+    "Connect": (integration.mcp, integration.completion),
     "For agents": (changing.call,),
 }
 

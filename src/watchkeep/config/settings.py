@@ -108,6 +108,7 @@ class Settings(Table):
     workers: Positive = 4
     base: Words | None = None
     branch: Words = "watchkeep/landed"
+    remote: Words | None = None
     protect: tuple[Words, ...] = ()
     notify: Annotated[tuple[Words, ...], Field(repr=False)] = ()
     agents: dict[str, Agent] = {}
@@ -233,6 +234,7 @@ class HomeLimits(Table):
     verb: Duration = 25.0
     heartbeat: Duration = 5.0
     stale: Duration = 12.0
+    keep: Duration = 14 * 24 * HOUR  # for what finished tasks leave in the home
     min_disk: Annotated[int, BeforeValidator(parse_size)] = 1024 * MEGABYTE
 
     @model_validator(mode="after")

@@ -15,6 +15,7 @@ from watchkeep.importing.rows import COLUMNS, Entry, Row, bad_line, row_of
 from watchkeep.importing.table import find_header, read_table
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.ordering import stable_order
+from watchkeep.model.plain_text import uncoloured
 from watchkeep.model.sizes import IMPORT_TASKS
 
 Format = Literal["markdown", "csv", "json"]
@@ -58,8 +59,10 @@ def format_of(name: PurePath, text: str) -> Format:
 
 
 def read_tasks(text: str, kind: Format, prefix: str = "") -> Import:
-    entries = list(_within_limit(_READERS[kind](text))) if text.strip() else []
-    if not entries and kind == "markdown" and text.strip():
+    if not text.strip():
+        raise WatchkeepError(Code.INVALID_INPUT, "it is empty.", "If a program wrote it, see whether that failed.")
+    entries = list(_within_limit(_READERS[kind](uncoloured(text))))
+    if not entries and kind == "markdown":
         raise WatchkeepError(Code.INVALID_INPUT, "it has no list.", "Write each task as an item: - [ ] Its title")
     rows = [row_of(entry) for entry in entries if not entry.finished]
     ids = _ids_of(rows)

@@ -1,11 +1,13 @@
 """One task as a file gives it, whatever the format."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from watchkeep.model import sizes, wording
 from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.plain_text import uncoloured
 
 COLUMNS = frozenset({"title", "body", "description", "id", "after", "priority", "agent"})
 
@@ -49,7 +51,7 @@ def row_of(entry: Entry) -> Row:
     def text(column: str) -> str:
         return _text(line, column, fields.get(column))
 
-    title = text("title")
+    title = " ".join(text("title").split())
     body = "\n\n".join(dict.fromkeys(filter(None, (text("body"), text("description")))))
     if not title:
         raise bad_line(line, "the title is empty", "Give it a title, or remove it.")
@@ -75,7 +77,7 @@ def _text(line: int, column: str, value: object) -> str:
             raise bad_line(line, f"`{column}` must be text or a number")
         case float() if value.is_integer():
             return str(int(value))
-    text = str(value).replace("\r\n", "\n").strip()
+    text = unicodedata.normalize("NFC", uncoloured(str(value))).replace("\r\n", "\n").strip()
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise bad_line(line, f"`{column}` holds a character that is not text", "Save the file as UTF-8.")
     return text

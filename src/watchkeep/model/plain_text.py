@@ -7,9 +7,12 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 def plain(text: str) -> str:
-    uncoloured = _COLOUR.sub("", text).replace("\r\n", "\n")
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], uncoloured)
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], uncoloured(text).replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:

@@ -10,7 +10,7 @@ from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.report.deliveries import Undelivered
 from watchkeep.report.lead import lead_view
-from watchkeep.report.views import Json, history_view, job_view, run_view, task_view
+from watchkeep.report.views import Json, history_view, job_view, push_view, run_view, task_view
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import Decisions
 from watchkeep.store import queries
@@ -53,6 +53,7 @@ class Overview:
             "lead": lead_view(project.id, self.snapshot, decisions.leads[project.id], self.answers)
             if has_lead
             else None,
+            "push": push_view(project.push) if project.push and here.settings and here.settings.remote else None,
             "runs": [run_view(run) for run in self.snapshot.runs if run.project == project.id],
             "jobs": [job_view(job) for job in self.snapshot.jobs if job.project == project.id],
             "open_tasks": [task_view(task, decisions.waiting.get(task.id)) for task in open_tasks],

@@ -10,6 +10,7 @@ from watchkeep.model.history import Alert, Event, Note
 from watchkeep.model.job import Job
 from watchkeep.model.loop import LoopHealth
 from watchkeep.model.pause import Pause
+from watchkeep.model.project import Push
 from watchkeep.model.run import Run
 from watchkeep.model.task import Task
 from watchkeep.model.waiting import EndedBy, Waiting
@@ -69,6 +70,10 @@ def breaker_view(breaker: Breaker) -> Json:
 
 def pause_view(pause: Pause) -> Json:
     return {"agent": pause.agent, "cause": pause.cause, "detail": reason(pause), "until": timestamp(pause.until)}
+
+
+def push_view(push: Push) -> Json:
+    return asdict(push) | {"next_try": timestamp(push.next_try)}
 
 
 def run_view(run: Run) -> Json:

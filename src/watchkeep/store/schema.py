@@ -9,6 +9,7 @@ from watchkeep.model.check import CheckResult
 from watchkeep.model.history import NoteKind
 from watchkeep.model.job import Finding, JobStatus
 from watchkeep.model.lead import MessageKind
+from watchkeep.model.project import Push
 from watchkeep.model.run import Actor, Cause, Ending, Role
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, Checked, Handover, Hold, Session, Spent, Stop
@@ -48,6 +49,7 @@ projects = _table(
     _required("path", Text),
     Column("base", Text),
     Column("stopped_at", Double),
+    Column("push", Document(Push)),
     Index("one_project_a_path", "path", unique=True),
 )
 

@@ -1,7 +1,9 @@
-"""A branch and a lander for each project that needs them."""
+"""A branch, a lander and a pusher for each project that needs them."""
 
+import asyncio
 from collections.abc import Collection
 
+from watchkeep.git import pushing
 from watchkeep.model.project import Project
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.task import Task
@@ -9,6 +11,7 @@ from watchkeep.supervisor.branch import ProjectBranch
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.lander import Lander
 from watchkeep.supervisor.loops import Loops
+from watchkeep.supervisor.pusher import Pusher
 from watchkeep.supervisor.tidying import Tidying
 
 
@@ -18,6 +21,7 @@ class Landers:
         self._context = context
         self._loops = loops
         self._branches: dict[int, ProjectBranch] = {}
+        self._pushers: dict[int, Pusher] = {}
         self._landers: dict[int, Lander] = {}
 
     def branch(self, project: Project) -> ProjectBranch:
@@ -26,12 +30,27 @@ class Landers:
         return self._branches[project.id]
 
     def allow(self, landable: list[Task], snapshot: Snapshot) -> None:
+        self._start_pushers(snapshot)
         for project in {task.project for task in landable} - self._landers.keys():
             branch = self.branch(snapshot.projects[project])
             lander = self._landers[project] = Lander(self._context, branch, self.tidying.wake)
             self._loops.start(f"landing in project {project}", lander.step, lander.wake, lander.time_needed)
         for project, lander in self._landers.items():
             lander.allow([task for task in landable if task.project == project])
+
+    async def push_what_is_left(self, only: int | None = None) -> None:
+        await asyncio.gather(
+            *(pusher.last_try() for project, pusher in self._pushers.items() if only in (None, project))
+        )
+
+    def _start_pushers(self, snapshot: Snapshot) -> None:
+        surroundings = self._context.surroundings
+        for project in (one for one in snapshot.projects.values() if one.id not in self._pushers):
+            if surroundings.settings_or_defaults(project).remote and surroundings.supervises(project.id):
+                pusher = self._pushers[project.id] = Pusher(self._context, self.branch(project))
+                self._loops.start(
+                    f"pushing in project {project.id}", pusher.step, self.tidying.wake, lambda: pushing.DEADLINE
+                )
 
     async def give_up(self, project: int, tasks: Collection[int]) -> None:
         if lander := self._landers.get(project):

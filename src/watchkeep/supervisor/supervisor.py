@@ -80,6 +80,7 @@ class Supervisor:
             live.end(linger=0)
         await ending_loops
         await self._live.drain(_SHUTDOWN)
+        await self._landers.push_what_is_left()
         await asyncio.gather(self._outbox.close(), self._landers.tidying.last_pass())
 
     @property
@@ -119,6 +120,10 @@ class Supervisor:
         self._store.changes.announce()
         if not self._surroundings.supervises(project.id):
             await self._store.until(lambda tx: not tx.runs.first(ended_at=None, project=project.id))
+        await self._landers.push_what_is_left(project.id)
+
+    async def clear_out(self, project: Project) -> None:
+        await self._landers.tidying.clear_out(project)
 
     def heard(self, token: str, *, wrote: bool) -> None:
         if live := self._live.with_token(token):

@@ -19,6 +19,8 @@ from watchkeep.rules.conditions import Conditions, ProjectConditions
 
 log = structlog.get_logger()
 
+_DEFAULTS = Settings.model_construct()
+
 
 class Follower(Protocol):
     """A `watchkeep run`. Its project is supervised for as long as it lives."""
@@ -74,7 +76,7 @@ class Surroundings:
 
     def settings_or_defaults(self, project: Project) -> Settings:
         """For recording what has happened already, which broken settings must not prevent."""
-        return self._file_of(project).good or Settings.model_construct()
+        return self._file_of(project).good or _DEFAULTS
 
     def conditions(self, snapshot: Snapshot, vitals: Mapping[int, Vitals]) -> Conditions:
         if self._home_file.refresh() and self.home_problem:

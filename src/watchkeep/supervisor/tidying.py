@@ -1,15 +1,20 @@
-"""Removes the workspaces of tasks that are done, apart from landing, which a large folder would hold up."""
+"""Removes what finished tasks leave in the home. It never touches a ref, so saved work stays for good."""
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import structlog
 
-from watchkeep.git.disk import on_disk
+from watchkeep.git.disk import delete, on_disk
+from watchkeep.git.refs import saved_ref
 from watchkeep.git.workspace import remove_workspace
 from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.project import Project
+from watchkeep.model.run_spec import WorkspaceSpec
 from watchkeep.model.status import Status
+from watchkeep.model.task import Task
 from watchkeep.store.changes import Changes
 from watchkeep.store.transaction import Transaction
 from watchkeep.supervisor.context import Context
@@ -19,6 +24,8 @@ log = structlog.get_logger()
 _LONGEST_DELETION = 600.0
 _LOOK_AGAIN = 60.0
 _LAST_PASS = 5.0
+# There can be very many transcripts, so they are looked through only this often.
+_TRANSCRIPTS_EVERY = 3600.0
 
 
 class Tidying:
@@ -28,17 +35,18 @@ class Tidying:
         self.wake = Changes()
         self._context = context
         self._one_pass = asyncio.Lock()
+        self._transcripts_seen_at: float | None = None
 
     async def step(self) -> float:
-        home, store = self._context.home, self._context.store
+        now, keep = self._context.store.clock(), self._context.surroundings.home_settings.limits.keep
         async with self._one_pass:
-            present = await on_disk(_tasks_with_folders, home.workspaces / store.board)
-            for task in await store.read(lambda tx: _done(tx, present)) if present else []:
-                try:
-                    await remove_workspace(home.workspace(store.board, task))
-                except WatchkeepError as error:
-                    log.warning("a workspace could not be removed", task=task, cause=error.message)
-        return _LOOK_AGAIN
+            await self._remove_workspaces(now - keep)
+            if self._transcripts_seen_at is None or abs(now - self._transcripts_seen_at) >= min(
+                keep, _TRANSCRIPTS_EVERY
+            ):
+                self._transcripts_seen_at = now
+                await self._remove_transcripts(now - keep)
+        return min(keep, _LOOK_AGAIN)
 
     def time_needed(self) -> float:
         return _LONGEST_DELETION
@@ -49,11 +57,48 @@ class Tidying:
             async with asyncio.timeout(_LAST_PASS):
                 await self.step()
 
+    async def clear_out(self, project: Project) -> None:
+        """Before a project is forgotten, whatever the age."""
+        async with self._one_pass:
+            await self._remove_workspaces(float("inf"), project.id)
+            await self._remove_transcripts(float("inf"), project.id)
 
-def _tasks_with_folders(workspaces: Path) -> set[int]:
-    return {int(folder.stem) for folder in workspaces.glob("*") if folder.stem.isdecimal()}
+    async def _remove_workspaces(self, before: float, only: int | None = None) -> None:
+        home, store = self._context.home, self._context.store
+        present = await on_disk(_numbered_folders, home.workspaces / store.board)
+        spent = await store.read(partial(_spent_workspaces, present=present, before=before)) if present else []
+        for project, task in (pair for pair in spent if only in (None, pair[0].id)):
+            folder = home.workspace(store.board, task.id)
+            try:
+                if task.status is not Status.DONE:
+                    # Its last save may have failed. If this one does, the folder stays.
+                    await self._context.runner.salvage(
+                        WorkspaceSpec(project.root, folder, saved_ref(store.board, task.id), "")
+                    )
+                await remove_workspace(folder)
+            except WatchkeepError as error:
+                log.warning("a workspace could not be removed", task=task.id, cause=error.message)
+
+    async def _remove_transcripts(self, before: float, only: int | None = None) -> None:
+        home, store = self._context.home, self._context.store
+        present = await on_disk(_numbered_folders, home.transcript(store.board, 0).parent)
+        for run in await store.read(partial(_spent_transcripts, present=present, before=before, only=only)):
+            await on_disk(delete, home.transcript(store.board, run))
 
 
-def _done(tx: Transaction, tasks: set[int]) -> list[int]:
-    in_use = {run.task for run in tx.runs.find(ended_at=None)}
-    return [task.id for task in tx.tasks.among("id", tasks - in_use) if task.status is Status.DONE]
+def _numbered_folders(parent: Path) -> set[int]:
+    return {int(folder.stem) for folder in parent.glob("*") if folder.stem.isdecimal()}
+
+
+def _spent_workspaces(tx: Transaction, present: set[int], before: float) -> list[tuple[Project, Task]]:
+    """A done task's goes at once, since all of it has landed."""
+    tasks = tx.tasks.among("id", present - {run.task for run in tx.runs.find(ended_at=None)})
+    spent = [one for one in tasks if one.status is Status.DONE or (one.status.is_final and one.changed_at < before)]
+    return [(tx.projects[task.project], task) for task in spent]
+
+
+def _spent_transcripts(tx: Transaction, present: set[int], before: float, only: int | None) -> list[int]:
+    old = [run for run in tx.runs.among("id", present) if run.ended_at and run.ended_at < before]
+    tasks = tx.tasks.among("id", {run.task for run in old} - {None})
+    kept = {task.id for task in tasks if not task.status.is_final or task.changed_at >= before}
+    return [run.id for run in old if run.task not in kept and only in (None, run.project)]

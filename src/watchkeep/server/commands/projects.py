@@ -3,6 +3,7 @@
 from functools import partial
 
 from watchkeep.board.projects import forget as forget_project
+from watchkeep.board.projects import refuse_if_in_use
 from watchkeep.git.refs import saved_ref
 from watchkeep.report.views import Json
 from watchkeep.server.arguments import Arguments
@@ -34,5 +35,7 @@ async def projects(backend: Backend, arguments: Arguments) -> Json:
 @command
 async def forget(backend: Backend, arguments: InProject) -> Json:
     project = await require_project(backend, arguments.folder)
+    await backend.store.read(partial(refuse_if_in_use, project=project))
+    await backend.supervision.clear_out(project)
     await backend.store.write(partial(forget_project, project=project))
     return {"path": project.path, "saved": saved_ref(backend.store.board, 0).rpartition("/")[0]}

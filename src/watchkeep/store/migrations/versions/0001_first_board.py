@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("base", sa.Text(), nullable=True),
         sa.Column("stopped_at", sa.Double(), nullable=True),
+        sa.Column("push", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,68 @@
+"""`watchkeep mcp`: the board as tools for the user's own assistant.
+
+It can queue and read. What only a person may do, such as lifting a Stop or resolving a job, is left out.
+"""
+
+import threading
+from typing import Annotated
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp_types import ToolAnnotations
+from pydantic import Field
+
+from watchkeep.cli.client import Client, Json
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.status import Status
+
+_READS = ToolAnnotations(read_only_hint=True)
+
+
+def create_server(client: Client) -> MCPServer:
+    server = MCPServer("watchkeep", instructions=f"The Watchkeep board of the repository at {client.folder}.")
+    one_command = threading.Lock()
+
+    def ask(command: str, **arguments: object) -> Json:
+        try:
+            with one_command:
+                return client.ask(command, **arguments)
+        except WatchkeepError as error:
+            raise ToolError(f"{error.message} {error.remedy}") from error
+
+    here = {"folder": str(client.folder)}
+
+    @server.tool()
+    def add_task(
+        title: str,
+        body: Annotated[str, Field(description="All that the agent needs; it sees nothing else.")] = "",
+        after: Annotated[tuple[int, ...], Field(description="Tasks that must be done first.")] = (),
+        agent: str | None = None,
+        priority: Annotated[int, Field(description="Higher goes first.")] = 0,
+        backlog: Annotated[bool, Field(description="Do not start it yet.")] = False,
+        goal: Annotated[bool, Field(description="For the lead to plan into tasks.")] = False,
+    ) -> Json:
+        """Queue a task for a coding agent. It starts once `watchkeep run` or `serve` is up."""
+        fields = {"after": after, "agent": agent, "priority": priority, "backlog": backlog, "goal": goal}
+        return ask("add", title=title, body=body, **fields, **here)
+
+    @server.tool(annotations=_READS)
+    def list_tasks(status: Status | None = None) -> Json:
+        """List the tasks, and what each waits for."""
+        return ask("list", status=status, **here)
+
+    @server.tool(annotations=_READS)
+    def get_task(task: int) -> Json:
+        """Read one task, with its runs, notes, jobs and history. A summary is only the agent's claim."""
+        return ask("show", task=task)
+
+    @server.tool(annotations=_READS)
+    def status() -> Json:
+        """See whether a supervisor is up, what is under way, and what needs a person."""
+        return ask("status", **here)
+
+    @server.tool(annotations=_READS)
+    def report() -> Json:
+        """Read the morning report: what landed, what did not and why, and where the time and money went."""
+        return ask("report", **here)
+
+    return server

@@ -1,0 +1,68 @@
+"""Keeps a project's remote up with its landing branch. It is a loop of its own, so a bad remote stops no work."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from watchkeep.board.pushes import record_push
+from watchkeep.git import pushing
+from watchkeep.model import wording
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.project import Push
+from watchkeep.rules.stop import may_act
+from watchkeep.supervisor.branch import ProjectBranch
+from watchkeep.supervisor.context import Context
+
+FIRST_BACKOFF = 2.0
+LONGEST_BACKOFF = 300.0
+# A landing wakes the loop. The branch also moves when it follows the base, and the settings can change.
+_LOOK_AGAIN = 30.0
+_LAST_TRY = 15.0
+
+
+class Pusher:
+    def __init__(self, context: Context, branch: ProjectBranch) -> None:
+        self._context = context
+        self._branch = branch
+        self._one_push = asyncio.Lock()
+
+    async def step(self) -> float:
+        if not self._context.surroundings.supervises(self._branch.project.id):
+            return _LOOK_AGAIN
+        return await self._push(at_once=False)
+
+    async def last_try(self) -> None:
+        """What it does not get through is pushed by the next supervisor."""
+        with suppress(TimeoutError, WatchkeepError):
+            async with asyncio.timeout(_LAST_TRY):
+                await self._push(at_once=True)
+
+    async def _push(self, *, at_once: bool) -> float:
+        async with self._one_push:
+            store = self._context.store
+            project = await store.read(lambda tx: tx.projects.get(self._branch.project.id))
+            if project is None or not may_act(project, None):
+                return _LOOK_AGAIN
+            settings, repository = self._context.surroundings.settings(project), await self._branch.repository()
+            if settings.remote is None or not (commit := await pushing.branch_tip(repository, settings.branch)):
+                return _LOOK_AGAIN
+            push = Push(pushing.shown(settings.remote), settings.branch, commit)
+            last = project.push if project.push and project.push.remote == push.remote else None
+            if last == push:
+                return _LOOK_AGAIN
+            if (
+                last
+                and last.next_try
+                and not at_once
+                and 0 < (left := last.next_try - store.clock()) <= LONGEST_BACKOFF
+            ):
+                return left
+            try:
+                await pushing.push(repository, settings.remote, settings.branch, commit)
+            except WatchkeepError as error:
+                failures = (last.failures if last else 0) + 1
+                next_try = store.clock() + min(FIRST_BACKOFF * 2 ** min(failures - 1, 16), LONGEST_BACKOFF)
+                problem = f"{wording.shortened(error.message, 400)} {error.remedy}"
+                push = Push(push.remote, push.branch, commit, problem, failures, next_try)
+            await self._context.persist(partial(record_push, project_id=project.id, push=push))
+            return 0
