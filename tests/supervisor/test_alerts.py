@@ -1,53 +1,20 @@
 import json
 import logging
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.receiver import receiving
 from tests.support.repositories import git
 from tests.support.supervising import InProcess
 from tests.support.waiting import eventually
 from watchkeep.alerts import deliveries, outbox
 
 
-class Receiver(ThreadingHTTPServer):
-    """Each path is an endpoint, which takes messages unless it is told to refuse them or to say nothing."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.taken, self.tries, self.refusing, self.silent = {}, [], set(), set()
-        self.closing = threading.Event()
-
-    def url(self, path):
-        return f"json://127.0.0.1:{self.server_port}/{path}"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server, path = self.server, self.path.strip("/")
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
-        server.tries.append(path)
-        if path in server.silent:
-            server.closing.wait()
-            return
-        if not (refused := server.refusing & {path, message}):
-            server.taken.setdefault(path, []).append(message)
-        self.send_response(500 if refused else 200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def receiver(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with receiving() as server:
         yield server
-        server.closing.set()
-        server.shutdown()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from watchkeep.model.errors import Code, WatchkeepError
-from watchkeep.model.history import Alert, Event
+from watchkeep.model.history import CLOSING, Alert, Event
 from watchkeep.model.project import Project
 from watchkeep.model.run import Actor, Run
 from watchkeep.model.status import TRANSITIONS, Status
@@ -37,6 +37,13 @@ def alert(tx: Transaction, subject: Subject, text: str, *, key: str | None = Non
     if key is None or not tx.alerts.first(key=key, project=project):
         tx.alerts.add(Alert(project=project, task=task, at=tx.now, key=key, text=text))
         record(tx, subject, "alert", Actor.SUPERVISOR, text)
+
+
+def closing_message(tx: Transaction, project: int, since: float, text: str) -> None:
+    """It is sent as an alert is, but it is no news to the board, so it has no event."""
+    key = f"{CLOSING}{since}"
+    if not tx.alerts.first(key=key, project=project):
+        tx.alerts.add(Alert(project=project, at=tx.now, key=key, text=text))
 
 
 def move(tx: Transaction, task: Task, to: Status, actor: Actor, text: str, **evidence: Any) -> Task:

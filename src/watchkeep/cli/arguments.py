@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
-from watchkeep.cli import changing, dashboard, importing, init, integration, jobs, lead, reading, supervising
+from watchkeep.cli import changing, dashboard, importing, init, integration, jobs, lead, reading, report, supervising
 from watchkeep.cli.client import Client
 from watchkeep.config.home import Home
 from watchkeep.model.errors import Code, WatchkeepError
@@ -15,7 +15,15 @@ from watchkeep.model.errors import Code, WatchkeepError
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start": (supervising.demo, init.init, supervising.run, supervising.serve),
     "Queue": (changing.add, importing.import_, changing.edit, changing.cancel),
-    "Look": (reading.status, reading.list_, reading.show, reading.logs, reading.projects, dashboard.open_),
+    "Look": (
+        reading.status,
+        reading.list_,
+        reading.show,
+        reading.logs,
+        report.report,
+        reading.projects,
+        dashboard.open_,
+    ),
     "Steer": (
         changing.stop,
         changing.resume,

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from watchkeep.app.event_loop import run_to_the_end
@@ -12,6 +12,7 @@ from watchkeep.app.logs import configure_logs
 from watchkeep.app.signals import told_to_end
 from watchkeep.cli.client import Client, Json, SupervisorLostError, SupervisorSilentError
 from watchkeep.cli.progress import Progress
+from watchkeep.cli.terminal import say
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.status import Status
 from watchkeep.processes.identity import ProcessIdentity
@@ -26,9 +27,15 @@ _BEFORE_TAKING_OVER = 0.5
 def follow_project(client: Client, titles: Sequence[str], seconds: float | None) -> bool:
     """Says whether every task ended up done, canceled or in the backlog."""
     with Progress() as progress:
-        project = run_to_the_end(_Following(client, titles, progress).run(seconds))
-    progress.conclude(project)
-    return _SETTLED.issuperset(project["counts"])
+        ending = run_to_the_end(_Following(client, titles, progress).run(seconds))
+    say("", ending.report)
+    return ending.is_settled
+
+
+@dataclass(frozen=True, slots=True)
+class _Ending:
+    report: str
+    is_settled: bool
 
 
 class _Following:
@@ -38,8 +45,9 @@ class _Following:
         self._progress = progress
         self._here = {"folder": str(client.folder)}
         self._position: Json | None = None
+        self._began_at = 0.0
 
-    async def run(self, seconds: float | None) -> Json:
+    async def run(self, seconds: float | None) -> _Ending:
         ended = told_to_end()
         if seconds:
             asyncio.get_running_loop().call_later(seconds, ended.set)
@@ -58,7 +66,7 @@ class _Following:
                     raise
             await asyncio.sleep(_BEFORE_TAKING_OVER)
 
-    async def _host(self, ended: asyncio.Event) -> Json:
+    async def _host(self, ended: asyncio.Event) -> _Ending:
         from watchkeep.app.hosting import hosting
         from watchkeep.server.commands.catalogue import execute
 
@@ -73,10 +81,11 @@ class _Following:
             self._progress.remark(f"Attached to the supervisor that is up (pid {record.pid}).")
         return await asyncio.to_thread(self._client.ask_supervisor, record, command, arguments)
 
-    async def _follow(self, ask: Ask, ended: asyncio.Event) -> Json:
+    async def _follow(self, ask: Ask, ended: asyncio.Event) -> _Ending:
         if self._position is None:
             begun = await ask("begin", self._here | {"titles": list(self._titles)})
             self._position = {"project": begun["project"], "cursor": begun["cursor"]}
+            self._began_at = begun["at"]
         attachment = self._here | {"follower": asdict(ProcessIdentity.current())}
         await ask("attach", attachment)
         while not ended.is_set():
@@ -89,7 +98,9 @@ class _Following:
             self._progress.remark("Ending. Work that is under way is saved, and goes on at the next start.")
         with suppress(WatchkeepError):
             await ask("detach", attachment)
-        return await self._catch_up(ask, self._position | {"wait": False})
+        project = await self._catch_up(ask, self._position | {"wait": False})
+        concluded = await ask("conclude", self._here | {"since": self._began_at})
+        return _Ending(concluded["text"], _SETTLED.issuperset(project["counts"]))
 
     async def _catch_up(self, ask: Ask, position: Json) -> Json:
         while True:

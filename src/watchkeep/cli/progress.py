@@ -8,7 +8,7 @@ from rich.text import Text
 
 from watchkeep.cli import render
 from watchkeep.cli.client import Json
-from watchkeep.cli.terminal import local_time, say
+from watchkeep.cli.terminal import local_time
 from watchkeep.model import wording
 from watchkeep.model.plain_text import one_line
 from watchkeep.model.status import Status
@@ -42,11 +42,6 @@ class Progress:
             lines += self._new_timed_waits(project)
         if lines:
             self._console.print(Text("\n").join(lines), soft_wrap=not self._console.is_terminal)
-
-    def conclude(self, project: Json) -> None:
-        say("", f"{render.counts(project['counts']).capitalize()}.", *render.needs_a_person(project))
-        if project["counts"].get(Status.DONE):
-            say(f"What has landed is on {project['branch']}: git log {project['branch']}")
 
     def _new_timed_waits(self, project: Json) -> list[Text]:
         waits = {t["id"]: render.wait(t["waiting"]) for t in project["open_tasks"] if (t["waiting"] or {}).get("until")}

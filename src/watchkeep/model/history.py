@@ -35,6 +35,10 @@ class Note:
     text: str
 
 
+# Begins the key of the short report that `watchkeep run` sends as it ends.
+CLOSING = "closing "
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Alert:
     """Something that a person should hear of even when not looking at the board."""

@@ -47,17 +47,18 @@ def project_waits(tx: Transaction, project: int, runs: Sequence[Run], window: Sp
 
 def task_waits(record: TaskRecord, capped_at: float | None) -> Iterator[Delay]:
     task = record.task.id
-    starts, moves = [run.started_at for run in record.runs], [move.at for move in record.moves]
+    starts = [run.started_at for run in record.runs]
     for span in record.spans_in(Status.STOPPED):
         yield Delay(Loss.STOP, span, "A person stopped it.", task)
     for span in record.spans_in(Status.BLOCKED):
         yield Delay(Loss.PERSON, span, "It was blocked.", task)
     for held in record.events_of("landing_held"):
+        moves = [move.at for move in record.moves if move.id > held.id]
         tried_again = [check.started_at for check in record.checks if check.started_at > held.at]
         yield Delay(Loss.PERSON, Span(held.at, record.now).cut_at([*moves, *tried_again]), held.text, task)
     final = [record.task.changed_at] if record.task.status.is_final else []
     if capped_at is not None:
-        span = Span(capped_at, record.now).cut_at([*starts, *final])
+        span = Span(capped_at, record.now).cut_at([*(at for at in starts if at > capped_at), *final])
         yield Delay(Loss.BUDGET, span, "Its cost had reached the cap.", task)
     cleared = [event.at for event in record.events_of("resumed", "progress", Status.BACKLOG)]
     for trip in record.events_of("tripped"):

@@ -46,9 +46,10 @@ def _environment(kind: str) -> Environment:
         undefined=StrictUndefined,
         autoescape=kind == "html",
         finalize=_ESCAPES[kind],
+        keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(clock=clock, counted=wording.count, duration=wording.duration, short=wording.shortened)
+    environment.filters.update(clock=clock, duration=wording.duration, short=wording.shortened)
     return environment

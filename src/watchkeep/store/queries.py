@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Select, Table, bindparam, func, select, tuple_
 
 from watchkeep.model.check import Check
-from watchkeep.model.history import Alert, Event
+from watchkeep.model.history import CLOSING, Alert, Event
 from watchkeep.model.job import UNFINISHED
 from watchkeep.model.lead import Message
 from watchkeep.model.pause import day_of
@@ -94,7 +94,8 @@ def event_counts(tx: Transaction, after: int) -> tuple[dict[str, int], int]:
 
 def alerts_since(tx: Transaction, since: float, most: int) -> list[Alert]:
     alerts = schema.alerts.c
-    latest = schema.alerts.select().where(alerts.at >= since).order_by(alerts.id.desc()).limit(most)
+    is_news = alerts.key.is_(None) | ~alerts.key.startswith(CLOSING)
+    latest = schema.alerts.select().where(alerts.at >= since, is_news).order_by(alerts.id.desc()).limit(most)
     return tx.alerts.select(latest)[::-1]
 
 
@@ -159,3 +160,8 @@ def change_times(tx: Transaction, project: int, status: Status, since: float, mo
     tasks = schema.tasks.c
     times = select(tasks.changed_at).where(tasks.status == status, tasks.project == project, tasks.changed_at >= since)
     return [at for (at,) in tx.execute(times.order_by(tasks.changed_at.desc()).limit(most))]
+
+
+def owners(tx: Transaction) -> dict[int, int]:
+    """The project of every task."""
+    return {row[0]: row[1] for row in tx.execute(select(schema.tasks.c.id, schema.tasks.c.project))}

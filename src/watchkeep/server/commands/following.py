@@ -42,7 +42,7 @@ async def begin(backend: Backend, arguments: Begin) -> Json:
     def add_all(tx: Transaction) -> Json:
         cursor = queries.last_event_id(tx)
         tasks = [add_task(tx, Task(project=project.id, title=title), Actor.PERSON).id for title in arguments.titles]
-        return {"project": project.id, "tasks": tasks, "cursor": cursor}
+        return {"project": project.id, "tasks": tasks, "cursor": cursor, "at": tx.now}
 
     return await backend.store.write(add_all)
 

@@ -1,0 +1,49 @@
+"""All that the board says has landed in a project, to be held against git."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+
+from watchkeep.git.verifying import Landing, Place, Verification
+from watchkeep.model.check import CheckResult
+from watchkeep.model.status import Status
+from watchkeep.report.views import Json
+from watchkeep.store import queries
+from watchkeep.store.transaction import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Landings:
+    in_order: list[Landing]
+    project: int
+    owners: dict[int, int]  # the project of each task on the board
+    forgotten_below: float  # an id under this may be from before `forget`, which leaves the refs in place
+
+    @classmethod
+    def read(cls, tx: Transaction, project: int) -> "Landings":
+        passed: dict[int, set[str]] = defaultdict(set)
+        for check in tx.checks.find(project=project, result=CheckResult.PASSED):
+            for member in check.tasks:
+                passed[member].add(check.tree)
+        in_order = [
+            Landing(task.id, task.commit, checked.tree, frozenset(passed[task.id]) if checked.command else None)
+            for task in sorted(tx.tasks.find(status=Status.DONE, project=project), key=lambda task: task.changed_at)
+            if task.commit and (checked := task.checked)
+        ]
+        owners = queries.owners(tx)
+        follows_a_forgotten_one = sum(other.id <= project for other in tx.projects.find()) < project
+        first = min((task for task, owner in owners.items() if owner == project), default=float("inf"))
+        return cls(in_order, project, owners, first if follows_a_forgotten_one else 0)
+
+    def is_own(self, task: int) -> bool:
+        """Worktrees of one repository share their refs, and each may be a project."""
+        return task >= self.forgotten_below and self.owners.get(task, self.project) == self.project
+
+
+def verification_view(verification: Verification) -> Json:
+    counts = Counter(verification.places.values())
+    return {
+        "ok": not verification.mismatches,
+        "counts": {place.value: counts[place] for place in Place},
+        "landings": [{"task": task, "place": place} for task, place in verification.places.items()],
+        "mismatches": [asdict(mismatch) for mismatch in verification.mismatches],
+    }

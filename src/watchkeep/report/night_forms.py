@@ -1,0 +1,104 @@
+"""The report for people: short, as text, as Markdown and as one HTML page. The layouts are in `templates/`."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from watchkeep.git.verifying import Place
+from watchkeep.model import wording
+from watchkeep.report.night import Night
+from watchkeep.report.night_view import Section
+from watchkeep.report.templating import clock, render
+from watchkeep.report.timeline import timeline_svg
+from watchkeep.report.views import Json
+
+Form = Literal["short", "text", "markdown", "html"]
+
+_TEMPLATES = {"short": "short.txt", "text": "report.txt", "markdown": "report.md", "html": "report.html"}
+# In the order in which they are shown.
+_HEADINGS = {
+    Section.NEEDS_PERSON: "Needs you",
+    Section.LANDED: "Landed",
+    Section.NO_COMMIT: "Done without a commit",
+    Section.OPEN: "Still open",
+    Section.CANCELED: "Canceled",
+    Section.BACKLOG: "Backlog",
+}
+_COUNTED_AS = {
+    Section.LANDED: "landed",
+    Section.NO_COMMIT: "done without a commit",
+    Section.NEEDS_PERSON: "waiting for you",
+    Section.OPEN: "still open",
+    Section.CANCELED: "canceled",
+    Section.BACKLOG: "in the backlog",
+}
+_PLACES = {place: place.value for place in Place} | {Place.ON_BRANCH: "on the branch"}
+
+
+def write_report(form: Form, view: Json, night: Night) -> str:
+    sections = {section: [task for task in view["tasks"] if task["section"] == section] for section in _HEADINGS}
+    counts = {section: (number, words) for section, words in _COUNTED_AS.items() if (number := view["counts"][section])}
+    return render(
+        _TEMPLATES[form],
+        report=view,
+        sections=sections,
+        headings=_HEADINGS,
+        places=_PLACES,
+        counts=counts,
+        headline=", ".join(f"{number} {words}" for number, words in counts.values()) or "No tasks",
+        timeline=timeline_svg(night, lambda task: f"#task-{task}") if form == "html" else None,
+        alike=_waiting_alike,
+        check_of=_check_of,
+        effort=_effort,
+        cost=_cost,
+        wait=_wait,
+        verdict=_verdict,
+        whose=lambda tasks: wording.tasks(tasks) if tasks else "the whole project",
+    ).strip()
+
+
+def _waiting_alike(tasks: Iterable[Json]) -> list[list[Json]]:
+    groups: dict[tuple[str, str | None], list[Json]] = {}
+    for task in tasks:
+        groups.setdefault((task["waiting"]["detail"], task["waiting"]["remedy"]), []).append(task)
+    return list(groups.values())
+
+
+def _check_of(task: Json) -> str:
+    check, checked = task["check"], task["checked"]
+    if checked and not checked["command"]:
+        return f"landed unchecked, as tree {checked['tree'][:10]}"
+    if check is None:
+        return f"no check is recorded for tree {checked['tree'][:10]}" if checked else ""
+    others = [other for other in check["tasks"] if other != task["id"]]
+    together = f", together with {wording.tasks(others)}" if others else ""
+    return f"check {check['result'].replace('_', ' ')} on tree {check['tree'][:10]}{together}"
+
+
+def _effort(spent: Json, recoveries: int) -> str:
+    if not spent["runs"]:
+        return "no run"
+    recovered = [wording.count(recoveries, "recovery", "recoveries")] if recoveries else []
+    tokens = [] if spent["tokens"] is None else [f"{spent['tokens']:,} tokens"]
+    return ", ".join([wording.count(spent["runs"], "run"), *recovered, f"cost {_cost(spent)}", *tokens])
+
+
+def _cost(spent: Json) -> str:
+    if spent["cost"] is None:
+        return "unknown"
+    dollars = "under $0.01" if 0 < spent["cost"] < 0.005 else f"${spent['cost']:.2f}"
+    unknown = spent["runs_of_unknown_cost"]
+    return f"{dollars} and unknown for {wording.count(unknown, 'run')}" if unknown else dollars
+
+
+def _wait(waiting: Json) -> str:
+    until = f" (until {clock(waiting['until'])})" if waiting["until"] else ""
+    return wording.shortened(waiting["detail"], 400).rstrip(".") + until
+
+
+def _verdict(verification: Json) -> str:
+    counts = verification["counts"]
+    found = ", ".join(f"{counts[at]} {words}" for at, words in _PLACES.items() if counts[at]) or "nothing has landed"
+    if verification["ok"]:
+        return f"Git agrees with the board: {found}."
+    mismatches = wording.count(len(verification["mismatches"]), "mismatch", "mismatches")
+    return f"Git does not agree with the board ({mismatches}): {found}."

@@ -1,0 +1,109 @@
+"""The night as JSON, from which every other form of the report is made."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+
+from watchkeep.git.verifying import Verification
+from watchkeep.model.run import Run
+from watchkeep.model.snapshot import Snapshot
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.model.waiting import EndedBy, Waiting
+from watchkeep.report.landings import verification_view
+from watchkeep.report.night import Night
+from watchkeep.report.night_losses import Lost
+from watchkeep.report.night_tasks import TaskRecord
+from watchkeep.report.night_waits import Loss
+from watchkeep.report.views import Json, check_view, history_view, job_view, run_view, task_view, timestamp
+from watchkeep.rules.decide import Decisions
+
+_LOSSES = {
+    Loss.STOP: "Stop",
+    Loss.BUDGET: "Budget reached",
+    Loss.PAUSE: "Agent paused",
+    Loss.PERSON: "Waiting for a person",
+    Loss.FAILED_RUN: "Failed runs",
+    Loss.REFUSED_LANDING: "Refused landings",
+    Loss.COOLDOWN: "Cooldowns",
+}
+
+
+class Section(StrEnum):
+    LANDED = "landed"
+    NO_COMMIT = "done_without_commit"
+    NEEDS_PERSON = "needs_person"
+    OPEN = "open"
+    BACKLOG = "backlog"
+    CANCELED = "canceled"
+
+
+def night_view(
+    night: Night, snapshot: Snapshot, decisions: Decisions, branch: str | None, verification: Verification | None = None
+) -> Json:
+    places = verification.places if verification else {}
+    tasks = [
+        _task_view(record, decisions.waiting.get(record.task.id)) | {"place": places.get(record.task.id)}
+        for record in night.tasks
+    ]
+    counts = Counter(task["section"] for task in tasks)
+    return {
+        "project": {"id": night.project.id, "path": night.project.path, "name": night.project.root.name},
+        "branch": branch,
+        "since": timestamp(night.since),
+        "from": timestamp(night.window.start),
+        "until": timestamp(night.window.end),
+        "counts": {section.value: counts[section] for section in Section},
+        "spent": _spent(night.runs),
+        "recoveries": len(night.recoveries),
+        "tasks": tasks,
+        "jobs": [job_view(job) for job in snapshot.jobs if job.project == night.project.id and job.unresolved],
+        "lost": [_lost_view(lost) for lost in night.lost],
+        "verification": verification and verification_view(verification),
+    }
+
+
+def _task_view(record: TaskRecord, waiting: Waiting | None) -> Json:
+    told = {
+        "section": _section(record.task, waiting),
+        "claim": record.task.summary,
+        "check": record.check and check_view(record.check),
+        "runs": [run_view(run) for run in record.runs],
+        "recoveries": [history_view(event) for event in record.recoveries],
+        "spent": _spent(record.runs),
+    }
+    return task_view(record.task, waiting) | told
+
+
+def _section(task: Task, waiting: Waiting | None) -> Section:
+    match task.status:
+        case Status.DONE:
+            return Section.LANDED if task.commit else Section.NO_COMMIT
+        case Status.CANCELED:
+            return Section.CANCELED
+        case Status.BACKLOG:
+            return Section.BACKLOG
+        case _:
+            return Section.NEEDS_PERSON if waiting and waiting.ended_by is EndedBy.PERSON else Section.OPEN
+
+
+def _spent(runs: Sequence[Run]) -> Json:
+    costs = [run.cost for run in runs if run.cost is not None]
+    tokens = [run.tokens for run in runs if run.tokens is not None]
+    return {
+        "runs": len(runs),
+        "runs_of_unknown_cost": len(runs) - len(costs),
+        "cost": sum(costs) if costs else None,
+        "tokens": sum(tokens) if tokens else None,
+    }
+
+
+def _lost_view(lost: Lost) -> Json:
+    detail = lost.detail.replace("_", " ") if lost.detail and lost.loss is Loss.FAILED_RUN else lost.detail
+    return {
+        "cause": lost.loss,
+        "detail": lost.detail,
+        "label": _LOSSES[lost.loss] + (f" ({detail})" if detail else ""),
+        "seconds": round(lost.seconds, 3),
+        "tasks": list(lost.tasks),
+    }

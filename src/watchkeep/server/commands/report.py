@@ -1,0 +1,87 @@
+"""The report, and the short form of it with which `watchkeep run` ends."""
+
+import asyncio
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
+
+from watchkeep.board.history import closing_message
+from watchkeep.git.repository import Repository
+from watchkeep.git.verifying import Verification, verify
+from watchkeep.model.project import Project
+from watchkeep.report.landings import Landings
+from watchkeep.report.night import Night
+from watchkeep.report.night_forms import Form, write_report
+from watchkeep.report.night_view import night_view
+from watchkeep.report.views import Json
+from watchkeep.rules.decide import decide
+from watchkeep.server.arguments import Flag
+from watchkeep.server.backend import Backend
+from watchkeep.server.commands.command import InProject, command, require_project
+from watchkeep.store import queries
+
+Moment = Annotated[float, Field(ge=0, le=2**36, allow_inf_nan=False)]
+
+_MOST_TRIES = 3
+
+
+class Report(InProject):
+    since: Moment | None = None
+    """Seconds since 1970. Default: everything."""
+    form: Form | None = None
+    """With one, the answer has `text` and `verification` only."""
+    verify: Flag = False
+
+
+@command
+async def report(backend: Backend, arguments: Report) -> Json:
+    project = await require_project(backend, arguments.folder)
+    verification = await _verify(backend, project) if arguments.verify else None
+    view, night = await _read(backend, project, arguments.since, verification)
+    if arguments.form is None:
+        return view
+    text = await asyncio.to_thread(write_report, arguments.form, view, night)
+    return {"text": text, "verification": view["verification"]}
+
+
+class Conclude(InProject):
+    since: Moment
+
+
+@command
+async def conclude(backend: Backend, arguments: Conclude) -> Json:
+    """The short form, which also goes to `notify`: once, however often it is asked for."""
+    project = await require_project(backend, arguments.folder)
+    view, night = await _read(backend, project, arguments.since)
+    text = await asyncio.to_thread(write_report, "short", view, night)
+    if night.tasks and view["branch"] and backend.supervision.settings(project).endpoints:
+        await backend.store.write(partial(closing_message, project=project.id, since=arguments.since, text=text))
+        await backend.supervision.flush_alerts()
+    return {"text": text}
+
+
+async def _read(
+    backend: Backend, project: Project, since: float | None, verification: Verification | None = None
+) -> tuple[Json, Night]:
+    night, snapshot = await backend.store.read(lambda tx: (Night.read(tx, project.id, since), queries.snapshot(tx)))
+    conditions = backend.supervision.conditions(snapshot)
+    decisions = decide(snapshot, conditions, backend.store.clock())
+    branch = settings.branch if (settings := conditions.projects[project.id].settings) else None
+    return await asyncio.to_thread(night_view, night, snapshot, decisions, branch, verification), night
+
+
+async def _verify(backend: Backend, project: Project) -> Verification:
+    """Git and the board cannot be read at one moment, so a mismatch is looked at again if work landed meanwhile."""
+    settings, repository = backend.supervision.settings(project), await Repository.open(project.root)
+    names = {"board": backend.store.board, "base": settings.base or project.base or "", "branch": settings.branch}
+    read = partial(Landings.read, project=project.id)
+    landings = await backend.store.read(read)
+    for _ in range(_MOST_TRIES):
+        verification = await verify(repository, landings.in_order, is_own=landings.is_own, **names)
+        if not verification.mismatches:
+            break
+        before, landings = landings, await backend.store.read(read)
+        if landings.in_order == before.in_order:
+            break
+    return verification
