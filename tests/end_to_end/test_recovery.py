@@ -126,14 +126,16 @@ def test_a_usage_limit_pauses_the_agent_until_one_probe_gets_through(site):
 
 
 def test_freezing_the_supervisor_and_its_agents_together_kills_no_one(site):
-    short = dict.fromkeys(("silence", "tool", "progress", "run", "task_time"), "4s")
     site.configure_home(limits=QUICK)
-    site.configure(limits=short)
     ready = {"shell": 'echo yes > "$SCRATCH/acp"'}
     site.scripted_agent({"": [[ready, {"await_file": str(site.scratch / "go")}, writes("acp"), FINISH]]})
     supervisor = site.supervise()
+    began = time.monotonic()
     task = site.add("Sleep through it")
     site.wait_for_file("acp")
+    # Set only now, so that however slow the start was, four seconds are left of each.
+    left = dict.fromkeys(("progress", "run", "task_time"), f"{time.monotonic() - began + 4:.1f}s")
+    site.configure(limits=left | {"silence": "4s", "tool": "4s"})
 
     everyone = [psutil.Process(supervisor.pid), *psutil.Process(supervisor.pid).children(recursive=True)]
     signal_all(everyone, signal.SIGSTOP)

@@ -31,7 +31,7 @@ def titles(text, name="-"):
     [
         CLEAN,
         'sep=;\nTonight;;\n;;;;\nPriority; TITLE ;Description;After;Id\n2,0;Gro\u0308ße\xa0日本;"One, ""two""\nthree";;a\n\n;"Docs; then, more";;A;b\n;;;;\n',  # noqa: E501
-        'id\ttitle\tbody\tafter\tpriority\towner\na\tGröße 日本\t"One, ""two""\nthree"\t\t2\tx\nb\tDocs; then, more\t\ta\n',
+        'id\ttitle\tbody\tafter\tpriority\towner\na\tGröße 日本\t"One, ""two""\nthree"\t\t2\tx\nb\tDocs; then, more\t\ta\n',  # noqa: E501
         json.dumps(OBJECTS, indent=2),
         json.dumps({"tasks": OBJECTS}),
         "\n\n".join(map(json.dumps, OBJECTS)),

@@ -1,0 +1,27 @@
+"""An import's time is in proportion to its rows, and one past the limit is refused at once."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.figure import Figure
+from tests.support.site import Site
+
+
+def measure(folder: Path) -> Iterator[Figure]:
+    few, many, too_many = (seconds(folder / str(rows), rows) for rows in (1_000, 10_000, 100_001))
+    yield Figure("Import of 10,000 rows, against 1,000", "s", many, 10 * few, few)
+    yield Figure("Refusal of 100,001 rows", "s", too_many, 2)
+
+
+def seconds(folder: Path, rows: int) -> float:
+    """Of the whole command against a live supervisor. Each row depends on the one before."""
+    with closing(Site(folder)) as site:
+        site.shell_agent("true")
+        site.supervise()
+        file = site.scratch / "tasks.csv"
+        file.write_text("id,title,after\n" + "".join(f"{n},Task {n},{n - 1 if n else ''}\n" for n in range(rows)))
+        began = time.monotonic()
+        site.watchkeep("import", file, "--backlog", code=2 if rows > 100_000 else 0)
+        return time.monotonic() - began
