@@ -11,7 +11,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, Streamable
 from pydantic import BaseModel
 
 from watchkeep.app.web_server import listen, serving
-from watchkeep.app.wiring import YOUNG_OBJECTS
+from watchkeep.cli.main import YOUNG_OBJECTS
 
 
 class Note(BaseModel):

@@ -1,6 +1,5 @@
 """Builds a supervisor and the backend that stands on it. The caller holds the home's lock."""
 
-import gc
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,14 +14,9 @@ from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.supervisor import Supervisor
 from watchkeep.supervisor.surroundings import Surroundings
 
-# Python's own threshold is less than what a few dozen calls in flight hold. They would outlive the young collections
-# and set off full ones, which took a third of a busy server's time.
-YOUNG_OBJECTS = 20_000
-
 
 @asynccontextmanager
 async def assemble(home: Home, url: str | None, *, all_projects: bool) -> AsyncIterator[tuple[Supervisor, Backend]]:
-    gc.set_threshold(YOUNG_OBJECTS)
     location = os.environ.get("WATCHKEEP_DATABASE") or home.board
     async with Store(location) as store, Keepers(home.keeper_records) as keepers:
         surroundings = Surroundings(home, all_projects=all_projects)

@@ -1,14 +1,23 @@
 """The `watchkeep` command."""
 
+import atexit
+import gc
 import os
 import sys
 
-from watchkeep.cli.arguments import parse
 from watchkeep.cli.terminal import escape_what_cannot_be_encoded, warn
 from watchkeep.model.errors import WatchkeepError
 
+# At Python's own threshold, collections take a fifth of the time to start, and a third of a busy server's: the objects
+# of a few dozen calls in flight outlive the young collections, and set off full ones.
+YOUNG_OBJECTS = 50_000
+
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # spares the last collection, of all that was imported
+    from watchkeep.cli.arguments import parse
+
     escape_what_cannot_be_encoded()
     try:
         parse(sys.argv[1:])()

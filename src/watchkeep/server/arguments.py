@@ -9,7 +9,7 @@ from watchkeep.model.errors import Code, WatchkeepError
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
 
 
 A = TypeVar("A", bound=Arguments)

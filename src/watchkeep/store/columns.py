@@ -2,6 +2,7 @@
 
 import json
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -45,10 +46,15 @@ class Document(TypeDecorator[Any]):
     def __init__(self, kind: Any) -> None:
         super().__init__()
         self.kind = kind
-        self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(self._adapter.dump_python(value))
+        return None if value is None else json.dumps(_adapter(self.kind).dump_python(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_python(json.loads(value))
+        return None if value is None else _adapter(self.kind).validate_python(json.loads(value))
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    """Made at first use, as a single command needs few of them."""
+    return TypeAdapter(kind)
