@@ -7,13 +7,25 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
-from watchkeep.cli import changing, dashboard, importing, init, integration, jobs, lead, reading, report, supervising
+from watchkeep.cli import (
+    changing,
+    dashboard,
+    doctor,
+    importing,
+    init,
+    integration,
+    jobs,
+    lead,
+    reading,
+    report,
+    supervising,
+)
 from watchkeep.cli.client import Client
 from watchkeep.config.home import Home
 from watchkeep.model.errors import Code, WatchkeepError
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (supervising.demo, init.init, supervising.run, supervising.serve),
+    "Start": (supervising.demo, init.init, doctor.doctor, supervising.run, supervising.serve),
     "Queue": (changing.add, importing.import_, changing.edit, changing.cancel),
     "Look": (
         reading.status,

@@ -90,6 +90,19 @@ class LandingBranch:
             self._conflict = (position, tip) if tip.hold else None
             return tip
 
+    async def foresee_hold(self) -> str | None:
+        """The hold that `refresh` would meet. No ref moves."""
+        self._require_own_branch()
+        if hold := await self._in_use():
+            return hold
+        position = await self._read(None)
+        if position.tip is None:
+            return await self._name_is_taken()
+        if position.base is None or (position.followed == position.base and position.tip == position.seen):
+            return None
+        plan = await following.plan(self._git, position.tip, position.base, position.followed)
+        return self._describe_conflict(plan.conflicts) if isinstance(plan, commits.Merge) and not plan.clean else None
+
     async def propose(
         self, onto: str, task: int, work: str, title: str, summary: str | None, protect: Sequence[str]
     ) -> Proposal:
@@ -185,6 +198,16 @@ class LandingBranch:
             f"The branch {self.branch} is {use} in {readable(folder)}. "
             f"{remedy}, or run `git worktree prune` if the folder is gone."
         )
+
+    async def _name_is_taken(self) -> str | None:
+        """Git cannot have both a branch `a` and a branch `a/b`."""
+        for name in (await self._git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines():
+            if self.branch.startswith(f"{name}/") or name.startswith(f"{self.branch}/"):
+                return (
+                    f"The branch {readable(name)} is in the way of {self.branch}. "
+                    "Rename it, or set another `branch` in watchkeep.toml."
+                )
+        return None
 
     async def _follow(self, tip: str, base: str, followed: str | None) -> Tip:
         match await following.plan(self._git, tip, base, followed):

@@ -32,6 +32,7 @@ class Sample:
     async def create(self) -> None:
         script = self._folder / "script.json"
         rules = [{"when": task["title"], "turns": task["turns"]} for task in self._plan["tasks"]]
+        rules.append(self._plan["trial"])
         script.write_text(json.dumps({"state": str(self._folder / "agent"), "rules": rules}))
         settings = Template(self._plan["settings"]).substitute(
             check=json.dumps(f"{shlex.quote(sys.executable)} -B -m unittest -q", ensure_ascii=False),

@@ -1,0 +1,61 @@
+"""What the user's board says about tonight. It is only read, through the `status` command."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchkeep.app.doctor.findings import Finding
+from watchkeep.config.settings import Settings
+from watchkeep.model import wording
+from watchkeep.report.views import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Board:
+    status: Json
+    root: Path  # of the project
+
+    @property
+    def id(self) -> str:
+        return str(self.status["board"])
+
+    @property
+    def project(self) -> Json | None:
+        """None: it is not registered yet."""
+        return next((one for one in self.status["projects"] if Path(one["path"]) == self.root), None)
+
+    @property
+    def other_projects(self) -> list[str]:
+        return [one["path"] for one in self.status["projects"] if Path(one["path"]) != self.root]
+
+    @property
+    def open_tasks(self) -> list[Json]:
+        return self.project["open_tasks"] if self.project else []
+
+    def agents_in_use(self, settings: Settings) -> list[str]:
+        """A task may name an agent that the settings have lost since."""
+        names = [
+            settings.default_agent,
+            settings.lead_agent,
+            settings.review_agent,
+            *(task["agent"] for task in self.open_tasks if task["agent"]),
+        ]
+        names = [agent.name if (agent := settings.agent_named(name)) else name for name in dict.fromkeys(names)]
+        fallbacks = [fallback.name for name in names for fallback in settings.fallbacks_of(name)]
+        return list(dict.fromkeys([*names, *fallbacks]))
+
+    def findings(self, settings: Settings) -> Iterator[Finding]:
+        if self.project and self.project["stopped"]:
+            yield Finding.failed("board", "The project is stopped, so nothing starts.", "Run `watchkeep resume`.")
+        else:
+            supervisor = self.status["supervisor"]
+            who = f"A supervisor is up: pid {supervisor['pid']}." if supervisor else "No supervisor is up yet."
+            yield Finding.ok("board", f"{wording.count(len(self.open_tasks), 'open task')}. {who}")
+        in_use = self.agents_in_use(settings)
+        for pause in self.status["pauses"]:
+            if pause["agent"] in in_use:
+                yield Finding.warning(
+                    "board",
+                    f"The agent {pause['agent']} is paused until {pause['until']}: {pause['detail']}",
+                    "Once the cause is mended, `watchkeep resume` tries it at once.",
+                )

@@ -1,0 +1,71 @@
+"""The user's repository: its base, its landing branch, and what agents will not see or keep."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from watchkeep.app.doctor.board import Board
+from watchkeep.app.doctor.findings import Finding
+from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.config.settings import Settings
+from watchkeep.git.landing import LandingBranch
+from watchkeep.git.program import GitError
+from watchkeep.git.ref_files import read_refs
+from watchkeep.git.repository import Repository
+from watchkeep.model.errors import WatchkeepError
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    name: str
+    commit: str
+
+
+async def find_base(repository: Repository, settings: Settings) -> Base:
+    remedy = f'Set base = "BRANCH" in {SETTINGS_FILE}, to a branch that exists.'
+    if (name := settings.base or await repository.current_branch()) is None:
+        raise GitError.of("No branch is checked out (HEAD is detached), and the settings name no base.", remedy)
+    ref = f"refs/heads/{name}"
+    if (commit := (await read_refs(repository, ref)).get(ref)) is None:
+        raise GitError.of(f"The base branch {name} does not exist.", remedy)
+    return Base(name, commit)
+
+
+async def checkout_findings(
+    repository: Repository, settings: Settings, base: Base, board: Board
+) -> AsyncIterator[Finding]:
+    version = await repository.git.text("version")
+    yield Finding.ok("git", f"{version}. Work starts from {base.name}, at {base.commit[:10]}.")
+    if settings.base is None and board.project:
+        yield Finding.warning(
+            "git",
+            f"The settings name no base. This looks at {base.name}, but tasks start from the branch that was "
+            "checked out when the project was registered.",
+            f'Set base = "BRANCH" in {SETTINGS_FILE}.',
+        )
+    changed = ("--porcelain", "--untracked-files=no", "--ignore-submodules", "--", f":(exclude){SETTINGS_FILE}")
+    if await repository.git.text("status", *changed):
+        yield Finding.warning(
+            "git", "The checkout has uncommitted changes, which agents will not see.", "Commit what the tasks need."
+        )
+    if await repository.git.text("ls-tree", base.commit, "--", ".gitmodules"):
+        yield Finding.warning(
+            "git",
+            "The repository has submodules. Agents can read those that you have checked out, but no edit there lands.",
+            "For work inside a submodule, make that repository a project of its own.",
+        )
+    yield await _landing_branch(repository, settings.branch, base, board)
+
+
+async def _landing_branch(repository: Repository, branch: str, base: Base, board: Board) -> Finding:
+    subject = "landing"
+    if not await repository.is_valid_branch_name(branch):
+        return Finding.failed(
+            subject, f"{branch!r} is not a valid branch name.", f"Correct `branch` in {SETTINGS_FILE}."
+        )
+    try:
+        hold = await LandingBranch(repository, board=board.id, base=base.name, branch=branch).foresee_hold()
+    except WatchkeepError as error:
+        return Finding.of_error(subject, error)
+    if hold:
+        return Finding.failed(subject, "Nothing can land.", hold)
+    return Finding.ok(subject, f"Work can land on {branch}.")

@@ -1,0 +1,110 @@
+"""Every finding in turn: first what is quick and free, and last what spends money."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from pathlib import Path
+
+from watchkeep.app.doctor import machine, safeguards
+from watchkeep.app.doctor.bench import Bench, scratch_bench
+from watchkeep.app.doctor.board import Board
+from watchkeep.app.doctor.checkout import Base, checkout_findings, find_base
+from watchkeep.app.doctor.diagnosis import diagnose, subject_of
+from watchkeep.app.doctor.findings import Finding, Result
+from watchkeep.app.doctor.trial import try_agent
+from watchkeep.config.files import read_settings
+from watchkeep.config.home import SETTINGS_FILE, Home
+from watchkeep.config.installed import missing_program
+from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.git.repository import Repository
+from watchkeep.model import wording
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.run_spec import AgentSpec, Protocol
+from watchkeep.report.views import Json
+from watchkeep.runner.checks import CheckSpec
+
+# Text among the findings says what is about to take time or money.
+Step = Finding | str
+
+_NEVER_REPORT_COST = frozenset({"codex", "gemini", "qwen"})
+
+
+async def examine(home: Home, folder: Path, status: Json) -> AsyncGenerator[Step, None]:
+    """Ends early at a failure on which all the rest depends. `status` is the reply to that command."""
+    subject = "git"
+    try:
+        home.refuse_workspace(folder)
+        repository = await Repository.open(folder)
+        subject = "settings"
+        settings = read_settings(repository.root / SETTINGS_FILE, Settings)
+        home_settings = read_settings(home.settings, HomeSettings, required=False)
+        yield Finding.ok(subject, f"{repository.root / SETTINGS_FILE} is valid.")
+
+        subject = "git"
+        board, base = Board(status, repository.root), await find_base(repository, settings)
+        async for finding in checkout_findings(repository, settings, base, board):
+            yield finding
+        for finding in (*board.findings(settings), *safeguards.alerts(settings.endpoints)):
+            yield finding
+        yield machine.disk(home_settings.limits.min_disk, home.root, repository.root)
+
+        subject = "trial"
+        async with scratch_bench(home, repository.root, board.other_projects) as bench:
+            yield await machine.detached_process(bench.keepers, bench.folder)
+            async for step in _check(bench, settings, base):
+                yield step
+            async for step in _agents(bench, settings, base, board.agents_in_use(settings)):
+                yield step
+    except WatchkeepError as error:
+        yield Finding.of_error(subject, error)
+
+
+async def _check(bench: Bench, settings: Settings, base: Base) -> AsyncIterator[Step]:
+    if not settings.check:
+        yield Finding.warning("check", "None is set, so work lands unchecked.", f"Set `check` in {SETTINGS_FILE}.")
+        return  # each trial runs `setup`
+    commands = "`setup` and `check`" if settings.setup else "`check`"
+    yield f"Running {commands} on a fresh clone of {base.name}."
+    outcome = await bench.context.checker.check(
+        CheckSpec(
+            repository=bench.project.root,
+            folder=bench.folder / "workspaces" / "check",
+            commit=base.commit,
+            setup=settings.setup,
+            check=settings.check,
+            timeout=settings.limits.check,
+            grace=settings.limits.grace,
+            withheld=bench.context.surroundings.withheld,
+        )
+    )
+    if outcome.passed:
+        yield Finding.ok("check", f"{commands} passed on {base.name}.")
+        return
+    remedy = f"Commit a fix, or correct {commands} in {SETTINGS_FILE}. A fresh clone has none of your ignored files."
+    if outcome.timed_out:
+        remedy = f"Raise `limits.check` in {SETTINGS_FILE}, or make it quicker."
+    yield Finding.failed("check", f"It fails on {base.name}: the command {outcome}.", remedy, outcome.output)
+
+
+async def _agents(bench: Bench, settings: Settings, base: Base, names: list[str]) -> AsyncIterator[Step]:
+    installed: list[AgentSpec] = []
+    for name in names:
+        if (agent := settings.agent_named(name)) is None:
+            remedy = f"Add it to {SETTINGS_FILE}, or use `watchkeep edit ID --agent NAME`."
+            yield Finding.failed(subject_of(name), "An open task names it, but there is no such agent.", remedy)
+        elif missing := missing_program(agent):
+            yield Finding.of_error(subject_of(name), missing)
+        else:
+            installed.append(agent)
+    if installed:
+        yield f"Trying {wording.listed(agent.name for agent in installed)}. This spends one small turn for each agent."
+    without_cost, without_tokens = [], []
+    for agent in installed:
+        trial = await try_agent(bench, settings, agent, base.commit)
+        yield (finding := diagnose(trial))
+        # An agent that failed may report both once it works.
+        would_have_said = agent.protocol is Protocol.COMMAND or finding.result is not Result.FAILED
+        if not trial.reported_cost and (would_have_said or agent.preset in _NEVER_REPORT_COST):
+            without_cost.append(agent.name)
+        if not trial.reported_tokens and would_have_said:
+            without_tokens.append(agent.name)
+    for finding in safeguards.spend(settings.limits, without_cost, without_tokens):
+        yield finding

@@ -1,0 +1,44 @@
+"""One line of the doctor's answer."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from watchkeep.model.errors import WatchkeepError
+
+_EVIDENCE_LINES = 10
+
+
+class Result(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"  # one is enough for a no-go
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    result: Result
+    detail: str
+    remedy: str | None = None
+    output: str | None = None  # the last lines of what a program printed
+
+    @classmethod
+    def ok(cls, subject: str, detail: str) -> Self:
+        return cls(subject, Result.OK, detail)
+
+    @classmethod
+    def warning(cls, subject: str, detail: str, remedy: str, output: str = "") -> Self:
+        return cls(subject, Result.WARNING, detail, remedy, _last_lines(output))
+
+    @classmethod
+    def failed(cls, subject: str, detail: str, remedy: str, output: str = "") -> Self:
+        return cls(subject, Result.FAILED, detail, remedy, _last_lines(output))
+
+    @classmethod
+    def of_error(cls, subject: str, error: WatchkeepError) -> Self:
+        return cls.failed(subject, error.message, error.remedy)
+
+
+def _last_lines(output: str) -> str | None:
+    return "\n".join(output.strip().splitlines()[-_EVIDENCE_LINES:]) or None

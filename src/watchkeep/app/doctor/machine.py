@@ -1,0 +1,55 @@
+"""This machine: its disk, and whether a keeper can clear up after an agent here."""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+from watchkeep.app.doctor.findings import Finding
+from watchkeep.model.sizes import MEGABYTE
+from watchkeep.processes.awake import awake_timeout
+from watchkeep.processes.identity import ProcessIdentity
+from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.systems.system import choose_system
+from watchkeep.rules.budgets import disk_floor
+from watchkeep.runner.environment import base_environment
+
+# Starts a process in a session of its own, names it and exits, as a daemon's launcher does.
+_PLANT = "import subprocess; print(subprocess.Popen(['sleep', '120'], start_new_session=True).pid)"
+_PATIENCE = 30.0
+
+
+def disk(floor: int, *folders: Path) -> Finding:
+    free, fullest = min((shutil.disk_usage(folder).free, folder) for folder in folders)
+    if waiting := disk_floor(free, floor):
+        return Finding.failed("disk", f"{waiting.detail} at {fullest}, so no run starts.", f"{waiting.remedy}.")
+    return Finding.ok("disk", f"{free // MEGABYTE:,} MB is free. Runs wait below {floor // MEGABYTE:,} MB.")
+
+
+async def detached_process(keepers: Keepers, folder: Path) -> Finding:
+    subject = "processes"
+    try:
+        planted = await _plant_and_end(keepers, folder)
+    except (OSError, ValueError) as error:
+        cause = f"A process could not be started and followed: {error!r}."
+        return Finding.failed(subject, cause, "Look at this user's limits on processes and open files (`ulimit -a`).")
+    if not planted.is_alive():
+        return Finding.ok(subject, "A planted process that had detached was cleared.")
+    await asyncio.to_thread(planted.kill)
+    return Finding.failed(
+        subject,
+        "A planted process that had detached outlived its run, as an agent's could.",
+        "Run Watchkeep where it may list and signal its own processes.",
+    )
+
+
+async def _plant_and_end(keepers: Keepers, folder: Path) -> ProcessIdentity:
+    argv = [sys.executable, "-I", "-c", _PLANT]
+    tree = await keepers.start(argv, cwd=folder, env=base_environment(frozenset()), grace=1.0)
+    try:
+        async with awake_timeout(_PATIENCE):
+            planted = ProcessIdentity(*choose_system().identify(int(await tree.stdout.readline())))
+            await tree.exited()
+        return planted
+    finally:
+        await tree.end()
