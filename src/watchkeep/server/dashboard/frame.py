@@ -32,6 +32,9 @@ class ProjectState:
     def stopped(self) -> bool:
         return self.project.stopped_at is not None
 
+    def needs_of(self, task: int) -> list[Need]:
+        return [need for need in self.needs if task in need.tasks]
+
     @property
     def need_count(self) -> int:
         others = (self.stopped, self.settings_problem, self.lead_wait, *self.failing_endpoints)
