@@ -36,3 +36,15 @@ def test_a_bad_database_url_is_explained(site):
     complaint = site.watchkeep("projects", code=2).stderr
     assert "WATCHKEEP_DATABASE" in complaint
     assert "s3cret" not in complaint
+
+
+@pytest.mark.needs("PostgreSQL")
+def test_serve_waits_for_its_database_and_another_home_is_refused_by_name(site, postgres):
+    site.env["WATCHKEEP_DATABASE"] = postgres.new_board()
+    with postgres.stopped():
+        first = site.start("serve")
+        wait_for(lambda: "Trying again" in first.stderr)
+    wait_for(site.supervisor)
+
+    site.env = site.env | {"WATCHKEEP_HOME": str(site.root / "another home")}
+    assert f"has a supervisor already: pid {first.pid} on " in site.watchkeep("serve", code=1).stderr

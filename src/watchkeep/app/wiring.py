@@ -4,6 +4,7 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from watchkeep.app.database_lock import database_lock
 from watchkeep.config.home import Home
 from watchkeep.processes.keepers import Keepers
 from watchkeep.runner.checks import LocalChecker
@@ -18,7 +19,7 @@ from watchkeep.supervisor.surroundings import Surroundings
 @asynccontextmanager
 async def assemble(home: Home, url: str | None, *, all_projects: bool) -> AsyncIterator[tuple[Supervisor, Backend]]:
     location = os.environ.get("WATCHKEEP_DATABASE") or home.board
-    async with Store(location) as store, Keepers(home.keeper_records) as keepers:
+    async with Store(location) as store, database_lock(location), Keepers(home.keeper_records) as keepers:
         surroundings = Surroundings(home, all_projects=all_projects)
         context = Context(home, store, surroundings, LocalRunner(keepers), LocalChecker(keepers), url or "")
         supervisor = Supervisor(context, keepers.recover)

@@ -12,9 +12,10 @@ from watchkeep.model.observations import Ended, FaultKind
 from watchkeep.model.run import BLAMELESS, VOLUNTARY, Actor, Cause, Ending, Role, Run
 from watchkeep.model.status import Status
 from watchkeep.model.task import HandoverKind, Task
-from watchkeep.rules.endings import NO_VERDICT, WAITS
+from watchkeep.rules.endings import MOST_LOST_MACHINES, NO_VERDICT, WAITS, ending_of_fault
 from watchkeep.store.transaction import Transaction
 
+_UNSAVED = (FaultKind.WORKSPACE, FaultKind.LOST)
 _EMPTY = (
     "Your last run claimed to be finished but changed nothing. Make the change. If none is needed, "
     "call `finish` with `no_change` set to true and say why."
@@ -67,8 +68,12 @@ def _true_ending(tx: Transaction, run: Run, ended: Ended, observed: Ending, chil
         observed = NO_VERDICT
     means_wait = observed.cause is Cause.FINISHED and any(not child.status.is_final for child in children)
     ending = run.ending or (WAITS if means_wait else observed)
-    if ending.cause is Cause.FINISHED and ended.fault and ended.fault.kind is FaultKind.WORKSPACE:
-        return Ending(Cause.FAULT, Actor.SUPERVISOR, ended.fault.detail)
+    # The claim was about work that did not reach the repository. An earlier save must not land in its place.
+    if ending.cause is Cause.FINISHED and run.role is Role.WORKER and ended.fault and ended.fault.kind in _UNSAVED:
+        ending = ending_of_fault(ended.fault)
+    if ending.cause is Cause.MACHINE_LOST and run.task is not None:
+        lost = sum(one.ending.cause is Cause.MACHINE_LOST for one in tx.runs.find(task=run.task) if one.ending)
+        return replace(ending, cause=Cause.FAULT) if lost >= MOST_LOST_MACHINES else ending
     return pauses.place_blame(tx, run, ending)
 
 

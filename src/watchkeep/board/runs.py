@@ -76,6 +76,11 @@ def start_run(tx: Transaction, action: StartRun, token: str) -> tuple[Run, Task]
     return run, move(tx, task, Status.RUNNING, Actor.SUPERVISOR, f"{started}.", run=run.id)
 
 
+def mark_placed(tx: Transaction, run: Run, machine: str) -> None:
+    tx.runs.put(replace(tx.runs[run.id], machine=machine))
+    record(tx, run, "placed", Actor.SUPERVISOR, f"Run {run.id} is on {machine}.", machine=machine)
+
+
 def mark_prepared(tx: Transaction, run: Run) -> bool:
     """The tip is in the workspace now. Says whether an approved job is to run there before the agent."""
     tx.runs.put(replace(tx.runs[run.id], prepared=True))

@@ -1,6 +1,8 @@
 """`watchkeep serve`."""
 
+import asyncio
 import os
+from contextlib import AsyncExitStack, suppress
 
 from watchkeep.app.event_loop import run_to_the_end
 from watchkeep.app.home_lock import SupervisorRecord
@@ -8,20 +10,36 @@ from watchkeep.app.hosting import hosting
 from watchkeep.app.logs import configure_logs
 from watchkeep.app.signals import told_to_end
 from watchkeep.cli.client import Client
-from watchkeep.cli.terminal import say
+from watchkeep.cli.terminal import say, warn
 from watchkeep.config.home import SETTINGS_FILE
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.server.commands.catalogue import execute
+from watchkeep.store.failures import Unreachable
+
+_RETRY = 3.0
 
 
 def serve_home(client: Client, host: str, port: int, *, json_logs: bool) -> None:
     async def serve() -> None:
         ended = told_to_end()
-        async with hosting(client.home, all_projects=True, host=host, port=port) as backend:
-            if any((folder / SETTINGS_FILE).exists() for folder in (client.folder, *client.folder.parents)):
-                await execute(backend, "register", {"folder": str(client.folder)})
-            say(f"Supervising all projects of {client.home.root}: pid {os.getpid()}, {backend.url}")
-            await ended.wait()
+        async with AsyncExitStack() as stack:
+            backend = None
+            while backend is None and not ended.is_set():
+                try:
+                    backend = await stack.enter_async_context(
+                        hosting(client.home, all_projects=True, host=host, port=port)
+                    )
+                except Unreachable as error:
+                    if not os.environ.get("WATCHKEEP_DATABASE"):
+                        raise
+                    warn(f"watchkeep: {error.message} Trying again in {_RETRY:g} s.", error.remedy)
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(ended.wait(), _RETRY)
+            if backend:
+                if any((folder / SETTINGS_FILE).exists() for folder in (client.folder, *client.folder.parents)):
+                    await execute(backend, "register", {"folder": str(client.folder)})
+                say(f"Supervising all projects of {client.home.root}: pid {os.getpid()}, {backend.url}")
+                await ended.wait()
 
     found = client.lock_or_supervisor()
     if isinstance(found, SupervisorRecord):

@@ -9,7 +9,7 @@ from watchkeep.config.presets import PRESETS
 from watchkeep.config.spelling import suggestion
 from watchkeep.config.units import parse_duration, parse_size
 from watchkeep.model.errors import Code, WatchkeepError
-from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol, fingerprint
+from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol, Resources, fingerprint
 from watchkeep.model.sizes import MEGABYTE
 
 MINUTE = 60.0
@@ -24,6 +24,8 @@ Duration = Annotated[float, BeforeValidator(parse_duration)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
 Count = Annotated[int, Field(ge=0, strict=True)]
 Dollars = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+Size = Annotated[int, BeforeValidator(parse_size)]
 Flag = Annotated[bool, Field(strict=True)]
 Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Words = Annotated[Argument, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -52,6 +54,21 @@ class Limits(Table):
     daily_tokens: Positive | None = None
 
 
+class ResourceSettings(Table):
+    cpus: Amount = 1.0
+    memory: Size | None = None
+    custom: dict[str, Amount] = {}
+
+    @property
+    def wanted(self) -> Resources:
+        return Resources(self.cpus, self.memory, self.custom)
+
+
+class ProjectResources(Table):
+    run: ResourceSettings = ResourceSettings()
+    check: ResourceSettings = ResourceSettings()
+
+
 class AgentLimits(Table):
     start: Duration | None = None
     silence: Duration | None = None
@@ -67,6 +84,7 @@ class Agent(Table):
     env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], Argument] = {}
     permissions: Annotated[Permissions, AnyCase] = Permissions.ALLOW
     fallback: Words | None = None
+    resources: ResourceSettings | None = None
     limits: AgentLimits = AgentLimits()
 
 
@@ -115,6 +133,7 @@ class Settings(Table):
     jobs: dict[str, JobSettings] = {}
     lead: LeadSettings | None = None
     review: ReviewSettings | None = None
+    resources: ProjectResources = ProjectResources()
     breaker: BreakerSettings = BreakerSettings()
     delegation: Delegation = Delegation()
     limits: Limits = Limits()
@@ -235,7 +254,7 @@ class HomeLimits(Table):
     heartbeat: Duration = 5.0
     stale: Duration = 12.0
     keep: Duration = 14 * 24 * HOUR  # for what finished tasks leave in the home
-    min_disk: Annotated[int, BeforeValidator(parse_size)] = 1024 * MEGABYTE
+    min_disk: Size = 1024 * MEGABYTE
 
     @model_validator(mode="after")
     def _a_beat_can_be_fresh(self) -> Self:
@@ -244,7 +263,13 @@ class HomeLimits(Table):
         return self
 
 
+class ClusterSettings(Table):
+    lease: Duration = 30.0  # for which a run goes on without word from the supervisor
+    save_interval: Duration = 2 * MINUTE  # the most work that a lost machine takes with it
+
+
 class HomeSettings(Table):
     workers: Positive = 16
     hosts: tuple[Annotated[Words, AnyCase], ...] = ()  # more names under which the server may be reached
+    cluster: ClusterSettings = ClusterSettings()
     limits: HomeLimits = HomeLimits()

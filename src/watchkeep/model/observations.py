@@ -14,6 +14,7 @@ class FaultKind(StrEnum):
     TURN = "turn"  # the agent answered a prompt with an error, or broke the protocol
     USAGE_LIMIT = "usage_limit"
     SIGN_IN = "sign_in"
+    LOST = "lost"  # its machine died or was cut off, and its processes are gone by now
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,18 @@ class Fault:
     kind: FaultKind
     detail: str
     resets_at: float | None = None  # of a usage limit, where the agent states it
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """It has no machine yet, and none of its limits counts until it has."""
+
+    detail: str  # why not, as a sentence
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    machine: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,4 +123,6 @@ class Ended:
     processes: int = 0  # how many had to be signalled
 
 
-Observation = Prepared | Ready | Output | Pulse | Usage | PermissionAsked | TurnEnded | JobEnded | Ended
+Observation = (
+    Queued | Placed | Prepared | Ready | Output | Pulse | Usage | PermissionAsked | TurnEnded | JobEnded | Ended
+)

@@ -42,6 +42,7 @@ class Cause(StrEnum):
     SIGN_IN = "sign_in"
     CANNOT_START = "cannot_start"  # for other tasks too
     PROVIDER_SILENT = "provider_silent"
+    MACHINE_LOST = "machine_lost"
     BUDGET = "budget"
     STOPPED = "stopped"
     CANCELED = "canceled"
@@ -57,6 +58,7 @@ BLAMELESS = frozenset(
         Cause.SIGN_IN,
         Cause.CANNOT_START,
         Cause.PROVIDER_SILENT,
+        Cause.MACHINE_LOST,
         Cause.BUDGET,
         Cause.STOPPED,
         Cause.CANCELED,
@@ -87,6 +89,7 @@ class Run:
     token_hash: str = ""
     started_at: float = 0.0
     continuation: bool = False
+    machine: str | None = None  # in a cluster; for people to read
     prepared: bool = False  # its workspace is there, so a job can run in it
     waiting: bool = False  # it has called `wait`, and not had the results yet
     in_turn: bool = False  # kept for a lead only, whose prompts queue

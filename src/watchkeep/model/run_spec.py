@@ -48,6 +48,15 @@ class WorkspaceSpec:
 
 
 @dataclass(frozen=True, slots=True)
+class Resources:
+    """What a cluster sets aside for a run or a check. One machine takes no notice of it."""
+
+    cpus: float = 1.0
+    memory: int | None = None  # bytes
+    custom: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class RunLimits:
     """In seconds."""
 
@@ -68,6 +77,7 @@ class RunSpec:
     url: str  # verbs are at URL/v1/verbs/NAME, and the MCP server at URL/mcp
     token: str = field(repr=False)
     setup: str | None = None
+    resources: Resources = field(default_factory=Resources)
     session: str | None = None  # an earlier ACP session to continue
     session_cost: float = 0.0  # what is booked for that session already, as some agents count on from it
     withheld: frozenset[str] = frozenset()  # names of environment variables that the run must not see

@@ -28,6 +28,7 @@ class Vitals:
     """Ages are in seconds, and summed from short steps, so neither sleep nor a jump of the clock can inflate one."""
 
     takes_prompts: bool = False  # an ACP agent
+    queued: str | None = None  # why it has no machine yet
     in_turn: bool = False
     pulse: Pulse | None = None
     has_worked: bool = False  # it called a tool or a verb, or changed its tree: its provider serves it

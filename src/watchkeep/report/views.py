@@ -81,6 +81,7 @@ def run_view(run: Run) -> Json:
         "id": run.id,
         "task": run.task,
         "role": run.role,
+        "machine": run.machine,
         "agent": run.agent,
         "started_at": timestamp(run.started_at),
         "ended_at": timestamp(run.ended_at),

@@ -85,6 +85,8 @@ class _Pass:
         if task.status is Status.BACKLOG:
             return people.in_backlog(task.id)
         if run := snapshot.run_of.get(task.id):
+            if queued := self._conditions.vitals_of(run.id).queued:
+                return Waiting(On.SLOT, EndedBy.SUPERVISOR, queued)
             if run.role is Role.REVIEWER:
                 return IN_REVIEW
             return children_wait(task, snapshot) if run.waiting and moving_children(task, snapshot) else None

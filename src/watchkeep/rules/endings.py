@@ -5,6 +5,8 @@ from watchkeep.model.run import Actor, Cause, Ending, Role, Run
 from watchkeep.model.run_spec import Protocol
 
 REMINDERS = 2
+# A task that takes down its machine, as by using all its memory, must not be blameless for ever.
+MOST_LOST_MACHINES = 5
 NO_VERDICT = Ending(Cause.UNFINISHED, Actor.AGENT, "the reviewer exited without a verdict")
 WAITS = Ending(Cause.WAITING, Actor.AGENT, "the agent waits for its children")
 
@@ -19,6 +21,7 @@ _EXIT_CODES: dict[int | None, Cause] = {
 _FAULTS = {
     FaultKind.START: Cause.FAILED_TO_START,
     FaultKind.USAGE_LIMIT: Cause.USAGE_LIMIT,
+    FaultKind.LOST: Cause.MACHINE_LOST,
     FaultKind.SIGN_IN: Cause.SIGN_IN,
 }
 
@@ -44,5 +47,5 @@ def ending_of_process(protocol: Protocol, ended: Ended) -> Ending:
 
 
 def ending_of_fault(fault: Fault) -> Ending:
-    actor = Actor.SUPERVISOR if fault.kind in (FaultKind.WORKSPACE, FaultKind.SETUP) else Actor.AGENT
+    actor = Actor.SUPERVISOR if fault.kind in (FaultKind.WORKSPACE, FaultKind.SETUP, FaultKind.LOST) else Actor.AGENT
     return Ending(_FAULTS.get(fault.kind, Cause.FAULT), actor, fault.detail, fault.resets_at)

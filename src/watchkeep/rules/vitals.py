@@ -15,7 +15,7 @@ _OF_DELEGATION = {Step.HAND_OVER, Step.RESTART_TURN}
 
 def aged(vitals: Vitals, seconds: float, standing: Standing) -> Vitals:
     seconds = max(seconds, 0.0)
-    counted = 0.0 if standing is Standing.EXCUSED else seconds
+    counted = 0.0 if standing is Standing.EXCUSED or vitals.queued else seconds
     in_turn = counted if vitals.in_turn else 0.0
     owed = standing is Standing.OWED_RESULTS
     return replace(

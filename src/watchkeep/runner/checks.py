@@ -1,11 +1,12 @@
 """Runs a project's check on exactly one commit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from watchkeep.git.repository import Repository
 from watchkeep.git.workspace import scratch_checkout
+from watchkeep.model.run_spec import Resources
 from watchkeep.model.work import Outcome
 from watchkeep.processes.keepers import Keepers
 from watchkeep.runner.environment import base_environment
@@ -20,6 +21,7 @@ class CheckSpec:
     check: str
     timeout: float  # for the setup, and again for the check
     grace: float
+    resources: Resources = field(default_factory=Resources)
     withheld: frozenset[str] = frozenset()
 
 

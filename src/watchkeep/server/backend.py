@@ -10,6 +10,7 @@ from watchkeep.config.settings import HomeSettings, Settings
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project
+from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.processes.identity import ProcessIdentity
 from watchkeep.rules.conditions import Conditions
@@ -27,6 +28,8 @@ class Supervision(Protocol):
     def home_problem(self) -> WatchkeepError | None: ...
 
     def settings(self, project: Project) -> Settings: ...
+
+    def missing_program(self, agent: AgentSpec) -> WatchkeepError | None: ...
 
     def conditions(self, snapshot: Snapshot) -> Conditions: ...
 

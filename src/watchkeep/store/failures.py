@@ -18,9 +18,13 @@ def outcome_unknown(cause: str) -> WatchkeepError:
     )
 
 
+class Unreachable(WatchkeepError):
+    """The database is away, and may come back."""
+
+
 def unavailable(database: Database, error: BaseException) -> WatchkeepError:
     cause = database.describe(error).rstrip(".")
-    return WatchkeepError(Code.UNAVAILABLE, f"The board {database.name} cannot be used: {cause}.", database.remedy)
+    return Unreachable(Code.UNAVAILABLE, f"The board {database.name} cannot be used: {cause}.", database.remedy)
 
 
 def bad_url() -> WatchkeepError:
@@ -38,3 +42,12 @@ def no_driver() -> WatchkeepError:
         "WATCHKEEP_DATABASE is set, but the PostgreSQL driver psycopg is not installed.",
         "Install Watchkeep with its extra, as `watchkeep[postgres]`, or unset the variable to use SQLite.",
     )
+
+
+class Taken(WatchkeepError):
+    def __init__(self, database: Database, holder: str) -> None:
+        super().__init__(
+            Code.UNAVAILABLE,
+            f"The board {database.name} has a supervisor already: {holder}.",
+            "Give commands on that machine, with that supervisor's home, or end it first.",
+        )

@@ -71,6 +71,13 @@ class Postgres:
     def _open(self) -> psycopg.Connection[Any]:
         return psycopg.connect(autocommit=True, **self._parameters)
 
+    def session(self, name: str) -> psycopg.Connection[Any]:
+        """A connection outside the pools, which others see under `name`."""
+        parameters: dict[str, Any] = self._parameters | {"application_name": name}
+        connection = psycopg.connect(autocommit=True, **parameters)
+        connection.execute(_SERVER_SETTINGS)
+        return connection
+
     def connect(self, mode: Mode) -> Link:
         statements = self._engine.connect()
         driver = statements.connection.driver_connection

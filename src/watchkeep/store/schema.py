@@ -108,6 +108,7 @@ runs = _table(
     _required("token_hash", Text),
     _required("started_at", Double),
     _required("continuation", Boolean),
+    Column("machine", Prose),
     _required("prepared", Boolean),
     _required("waiting", Boolean),
     _required("in_turn", Boolean),

@@ -77,6 +77,7 @@ class Assignment(ABC):
             url=self.context.url,
             token=self.token,
             setup=self.settings.setup,
+            resources=(self.settings.table_of(self.agent.name).resources or self.settings.resources.run).wanted,
             session=session.id if session else None,
             session_cost=session.cost if session else 0.0,
             withheld=self.context.surroundings.withheld,

@@ -181,6 +181,7 @@ class Lander:
             check=settings.check,
             timeout=settings.limits.check,
             grace=settings.limits.grace,
+            resources=settings.resources.check.wanted,
             withheld=self._context.surroundings.withheld,
         )
         self._check_folders.add(folder)

@@ -19,8 +19,10 @@ from watchkeep.model.observations import (
     Observation,
     Output,
     PermissionAsked,
+    Placed,
     Prepared,
     Pulse,
+    Queued,
     Ready,
     TurnEnded,
     Usage,
@@ -38,7 +40,7 @@ from watchkeep.supervisor.assignment import Assignment, Leading
 from watchkeep.supervisor.prompts import render
 
 # What is answered strictly in order. A job is among them, so that none begins after the run has ended.
-Due = Prepared | Ready | TurnEnded | JobEnded | Usage | Job | PromptLead
+Due = Placed | Prepared | Ready | TurnEnded | JobEnded | Usage | Job | PromptLead
 
 
 class LiveRun:
@@ -127,6 +129,8 @@ class LiveRun:
         match observation:
             case Output(text):
                 self._transcript.append(text)
+            case Queued(detail):
+                self.vitals = replace(self.vitals, queued=detail)
             case Pulse():
                 self.vitals = vitals.with_pulse(self.vitals, observation)
             case PermissionAsked():
@@ -138,6 +142,9 @@ class LiveRun:
         """Where the gate is shut nothing is sent: the next pass ends the run."""
         persist = self._context.persist
         match observation:
+            case Placed(machine):
+                self.vitals = replace(self.vitals, queued=None)
+                await persist(partial(runs.mark_placed, run=self._run, machine=machine))
             case Prepared(conflicts):
                 self._conflicts = conflicts
                 self._job_goes_first = await persist(partial(runs.mark_prepared, run=self._run))

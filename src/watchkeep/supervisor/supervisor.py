@@ -14,6 +14,7 @@ from watchkeep.model.commands import ToolsListed
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project
+from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import Decisions, decide
@@ -93,6 +94,9 @@ class Supervisor:
 
     def settings(self, project: Project) -> Settings:
         return self._surroundings.settings(project)
+
+    def missing_program(self, agent: AgentSpec) -> WatchkeepError | None:
+        return self._surroundings.missing_program(agent)
 
     def conditions(self, snapshot: Snapshot) -> Conditions:
         return self._surroundings.conditions(snapshot, self._live.vitals())

@@ -13,6 +13,7 @@ from watchkeep.config.installed import missing_program
 from watchkeep.config.settings import HomeSettings, Settings
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.project import Project
+from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.vitals import Vitals
 from watchkeep.rules.conditions import Conditions, ProjectConditions
@@ -29,7 +30,8 @@ class Follower(Protocol):
 
 
 class Surroundings:
-    def __init__(self, home: Home, *, all_projects: bool) -> None:
+    def __init__(self, home: Home, *, all_projects: bool, runs_here: bool = True) -> None:
+        self.runs_here = runs_here  # False: on a cluster, whose machines have the agents
         self.all_projects = all_projects
         self._home = home
         self._followers: set[tuple[int, Follower]] = set()
@@ -109,7 +111,10 @@ class Surroundings:
         names |= {settings.review_agent} if settings.review else set()
         agents = [agent for name in names if (agent := settings.agent_named(name))]
         agents += [fallback for agent in agents for fallback in settings.fallbacks_of(agent.name)]
-        return {agent.name: problem for agent in agents if (problem := missing_program(agent))}
+        return {agent.name: problem for agent in agents if (problem := self.missing_program(agent))}
+
+    def missing_program(self, agent: AgentSpec) -> WatchkeepError | None:
+        return missing_program(agent) if self.runs_here else None
 
     def _free_disk(self, project: Project) -> int | None:
         with suppress(OSError):

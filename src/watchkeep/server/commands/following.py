@@ -3,7 +3,6 @@
 import asyncio
 
 from watchkeep.board.tasks import add_task
-from watchkeep.config.installed import missing_program
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run import Actor
 from watchkeep.model.status import Status
@@ -35,7 +34,9 @@ async def begin(backend: Backend, arguments: Begin) -> Json:
     settings = backend.supervision.settings(project)
     pending = await backend.store.read(lambda tx: tx.tasks.find(status=Status.PENDING, project=project.id))
     needs_default = arguments.titles or any(task.agent is None for task in pending)
-    if needs_default and (missing := missing_program(settings.require_agent(settings.default_agent))):
+    if needs_default and (
+        missing := backend.supervision.missing_program(settings.require_agent(settings.default_agent))
+    ):
         raise missing
     await backend.supervision.try_branch(project)
 

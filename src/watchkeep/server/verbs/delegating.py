@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from watchkeep.board import children
 from watchkeep.board.claims import running_task
-from watchkeep.config.installed import missing_program
 from watchkeep.model import wording
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run import Run
@@ -32,7 +31,7 @@ async def delegate(call: Call, arguments: Delegate) -> Reply:
     without what is in your workspace."""
     settings = await call.settings()
     agent = settings.require_agent(arguments.agent) if arguments.agent else None
-    if agent and (missing := missing_program(agent)):
+    if agent and (missing := call.backend.supervision.missing_program(agent)):
         raise WatchkeepError(Code.INVALID_INPUT, missing.message, "Name another agent, or leave `agent` out.")
 
     def add(tx: Transaction, run: Run) -> Reply:

@@ -282,6 +282,7 @@ def upgrade() -> None:
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("continuation", sa.Boolean(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=True),
         sa.Column("prepared", sa.Boolean(), nullable=False),
         sa.Column("waiting", sa.Boolean(), nullable=False),
         sa.Column("in_turn", sa.Boolean(), nullable=False),
