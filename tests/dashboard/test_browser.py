@@ -45,6 +45,7 @@ async def test_a_task_is_added_answered_stopped_and_landed_without_a_reload_and_
     await page.evaluate("window.isFirstLoad = true")
     await page.get_by_label("Answer to task 1").fill("Racing")
     await asyncio.to_thread(supervisor.end)
+    assert "Traceback" not in supervisor.output  # as there is when an open stream has to be cut off
     await expect(page.locator("#connection")).to_have_text("Disconnected")
     await asyncio.to_thread(site.supervise)
     await expect(page.locator("#connection")).to_have_text("Live")

@@ -38,7 +38,10 @@ async def hosting(home: Home, *, all_projects: bool, host: str = "127.0.0.1", po
             ):
                 me = ProcessIdentity.current()
                 SupervisorRecord(me.pid, me.started, url).write(home)
-                yield backend
+                try:
+                    yield backend
+                finally:
+                    backend.store.changes.close()  # or the server would wait for the dashboard's streams
 
 
 def _listen_as_before(home: Home, host: str) -> tuple[socket.socket, str]:

@@ -25,7 +25,7 @@ async def events(backend: Backend, _: Request) -> Response:
 async def _changes(backend: Backend) -> AsyncIterator[str]:
     """Only a count is sent, so nothing queues up for a browser that does not read."""
     changes = backend.store.changes
-    while True:
+    while not changes.is_closed:
         seen = changes.count
         yield f"data: {seen}\n\n"
         await asyncio.sleep(_AT_MOST_EVERY)
