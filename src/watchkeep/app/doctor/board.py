@@ -51,6 +51,9 @@ class Board:
             supervisor = self.status["supervisor"]
             who = f"A supervisor is up: pid {supervisor['pid']}." if supervisor else "No supervisor is up yet."
             yield Finding.ok("board", f"{wording.count(len(self.open_tasks), 'open task')}. {who}")
+        if self.project and (push := self.project["push"]) and push["problem"]:
+            detail = f"The last push to {push['remote']} failed: {push['problem']}"
+            yield Finding.warning("board", detail, "Work lands all the same. Mend the remote, and it is pushed.")
         in_use = self.agents_in_use(settings)
         for pause in self.status["pauses"]:
             if pause["agent"] in in_use:

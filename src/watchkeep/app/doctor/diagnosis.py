@@ -52,7 +52,9 @@ def _failure(trial: Trial, ending: Ending) -> Finding:
         case _:
             what, remedy = "It failed its turn", by_hand
     detail = f"{what}: {ending.detail.removesuffix('.')}."
-    return Finding.failed(subject_of(agent.name), detail, remedy, trial.ended.last_output)
+    # An ACP agent has stated these two causes itself, and the rest of its output is only its log.
+    stated = agent.protocol is Protocol.ACP and ending.cause in (Cause.SIGN_IN, Cause.USAGE_LIMIT)
+    return Finding.failed(subject_of(agent.name), detail, remedy, "" if stated else trial.ended.last_output)
 
 
 def _reach(trial: Trial) -> Finding:
