@@ -97,6 +97,9 @@ class _NoLanding(Landers):
 
 
 class _Supervisor(Supervisor):
+    def conditions(self, snapshot):
+        return self._surroundings.conditions(snapshot, self.played.vitals())
+
     async def see_ended(self, project, tasks, run_ids):
         """The test ends its runs itself."""
 
@@ -119,7 +122,8 @@ class Board:
             self.backend = Backend(self.home, self.store, _Supervisor(self.context, None), "http://supervisor")
             self.gateway = Gateway(self.backend)
             self.landers = _NoLanding(self.context, None)
-            self._dispatcher = Dispatcher(self.context, _PlayedRuns(self), self.landers)
+            played = self.backend.supervision.played = _PlayedRuns(self)
+            self._dispatcher = Dispatcher(self.context, played, self.landers)
             yield self
 
     def configure(self, **settings):

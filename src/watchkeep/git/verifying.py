@@ -114,7 +114,7 @@ def _holds(commit: str, trees: frozenset[str] | set[str], commits: Mapping[str, 
 
 def _chain(commit: str | None, commits: Mapping[str, _Commit]) -> Iterator[str]:
     """A landed commit, and those that landed straight before it."""
-    while commit in commits:
+    while commit is not None and commit in commits:
         yield commit
         commit = commits[commit].parent
 
