@@ -12,7 +12,6 @@ from watchkeep.board.spending import book_usage
 from watchkeep.model.check import Check
 from watchkeep.model.observations import Usage
 from watchkeep.model.run import Run
-from watchkeep.model.task import Checked
 from watchkeep.model.work import Exit, Outcome
 from watchkeep.report.night import Night
 from watchkeep.report.spans import Span
@@ -50,7 +49,7 @@ async def test_every_task_appears_once_and_unknown_cost_is_not_zero(board):
     await spend(priced, 1.5)
     await board.complete(priced)
     await (await board.start()).exit(change="unchecked")
-    await board.store.write(partial(landings.mark_done, task_id=2, commit="2" * 40, checked=Checked("3" * 40, None)))
+    await board.store.write(partial(landings.mark_done, landed={2: ("2" * 40, "3" * 40)}))
     idle = await board.start()
     await idle.do("finish", summary="It was there already", no_change=True)
     await idle.exit()

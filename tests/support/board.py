@@ -14,7 +14,6 @@ from watchkeep.config.home import Home
 from watchkeep.config.settings import Settings
 from watchkeep.model.observations import Ended
 from watchkeep.model.run_spec import Protocol
-from watchkeep.model.task import Checked
 from watchkeep.model.vitals import Vitals
 from watchkeep.model.work import Exit, SavedWork
 from watchkeep.rules.endings import ending_of_process
@@ -175,8 +174,7 @@ class Board:
 
     async def land(self, task):
         assert await self.status(task) == "landing"
-        checked = Checked("1" * 40, "true")
-        await self.store.write(partial(landings.mark_done, task_id=task, commit=f"{task:040}", checked=checked))
+        await self.store.write(partial(landings.mark_done, landed={task: (f"{task:040}", "1" * 40)}))
 
     async def complete(self, run):
         await run.exit(change=f"the change of run {run.id}")

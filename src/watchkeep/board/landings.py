@@ -1,11 +1,13 @@
 """The outcomes of an attempt to land. Each but `mark_done` lapses if the task has changed meanwhile."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from watchkeep.board.history import alert, move, record
 from watchkeep.board.runs import still_stands
 from watchkeep.board.tasks import block_task, hand_over
 from watchkeep.model import wording
+from watchkeep.model.check import CheckResult
 from watchkeep.model.run import Actor
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, BlockKind, Checked, HandoverKind, Hold, HoldKind, Task
@@ -13,13 +15,24 @@ from watchkeep.rules.landing import MOST_FAULTS, fault_backoff
 from watchkeep.store.transaction import Transaction
 
 
-def mark_done(tx: Transaction, task_id: int, commit: str, checked: Checked) -> None:
-    """Records what git says."""
-    task = tx.tasks.get(task_id, lock=True)
-    if task and task.status is Status.LANDING:
+def mark_done(tx: Transaction, landed: Mapping[int, tuple[str, str]]) -> None:
+    """Records what git says: each task's commit, and that commit's tree."""
+    trees = {tree for _, tree in landed.values()}
+    tasks = [task for task in tx.tasks.find(id=tuple(landed), lock=True) if task.status is Status.LANDING]
+    for task in tasks:
+        commit, tree = landed[task.id]
+        checked = _passed_check(tx, task, trees) or Checked(tree, None)
         text = f"Landed as {commit[:10]}, {'checked' if checked.command else 'unchecked'}."
         move(tx, replace(task, commit=commit, checked=checked), Status.DONE, Actor.SUPERVISOR, text, commit=commit)
-        release_holds(tx, task.project)
+    if tasks:
+        release_holds(tx, tasks[0].project)
+
+
+def _passed_check(tx: Transaction, task: Task, trees: set[str]) -> Checked | None:
+    """Tasks that land together were checked on the tree of the last of them."""
+    checks = tx.checks.among("id", [link.check for link in tx.task_checks.find(task=task.id)])
+    passed = [check for check in checks if check.result is CheckResult.PASSED and check.tree in trees]
+    return Checked(passed[-1].tree, passed[-1].command) if passed else None
 
 
 def mark_unchanged(tx: Transaction, task: Task) -> None:

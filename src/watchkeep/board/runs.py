@@ -1,6 +1,7 @@
 """A run's life on the board, from before its process starts until after it is gone."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from watchkeep.board.children import collect
@@ -26,6 +27,11 @@ def hash_token(token: str) -> str:
 def still_stands(tx: Transaction, task: Task, *, lock: bool = True) -> bool:
     """Whether a decision about `task` holds: the task is as it was seen, and no Stop has come since."""
     return tx.tasks.get(task.id, lock=lock) == task and may_act(tx.projects[task.project], task)
+
+
+def all_still_stand(tx: Transaction, tasks: Sequence[Task]) -> bool:
+    """For a read."""
+    return all(still_stands(tx, task, lock=False) for task in tasks)
 
 
 def gate_is_open(tx: Transaction, run_id: int) -> bool:

@@ -46,6 +46,7 @@ class Limits(Table):
     check: Duration = 30 * MINUTE
     grace: Duration = 5.0
     pause: Duration = 5 * MINUTE
+    batch: Positive = 32  # tasks that are checked together; 1 checks every commit by itself
     landing_attempts: Positive = 3
     task_runs: Positive = 20
     task_time: Duration = 4 * HOUR

@@ -1,13 +1,14 @@
 """A project's landing branch, as the supervisor follows and moves it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import NamedTuple
 
 from watchkeep.board import landings
 from watchkeep.board.history import alert, record
-from watchkeep.board.runs import still_stands
+from watchkeep.board.runs import all_still_stand
 from watchkeep.config.home import SETTINGS_FILE
 from watchkeep.config.settings import Settings
 from watchkeep.git.landing import Candidate, Followed, LandingBranch, Tip
@@ -16,7 +17,7 @@ from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.project import Project
 from watchkeep.model.run import Actor
 from watchkeep.model.status import Status
-from watchkeep.model.task import Checked, Task
+from watchkeep.model.task import Task
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.store.transaction import Transaction
 from watchkeep.supervisor.context import Context
@@ -27,6 +28,11 @@ _FOLLOWED = {
     Followed.RESTARTED: "{base} holds all that has landed, so {branch} starts again from it.",
     Followed.MERGED: "Merged {base} into {branch}.",
 }
+
+
+class Merged(NamedTuple):
+    task: Task
+    candidate: Candidate
 
 
 class ProjectBranch:
@@ -70,33 +76,34 @@ class ProjectBranch:
                 await self._read_back()
             yield
 
-    async def advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
-        """Land, unless the task or the branch has changed since they were read."""
+    async def advance(self, tip: Tip, batch: Sequence[Merged]) -> bool:
+        """Land all of them, or none if one of the tasks or the branch has changed since it was read."""
         async with self._in_use, self.held_still():
-            if await self._context.look(partial(still_stands, task=task, lock=False)):
-                await finish_anyway(self._advance(tip, task, candidate))
+            stand = await self._context.look(partial(all_still_stand, tasks=[merged.task for merged in batch]))
+            return stand and await finish_anyway(self._advance(tip, batch))
 
-    async def _advance(self, tip: Tip, task: Task, candidate: Candidate) -> None:
-        git = await self.git()
+    async def _advance(self, tip: Tip, batch: Sequence[Merged]) -> bool:
         self._board_is_behind = True
-        await git.advance(tip.commit, [(task.id, candidate.commit)])
-        if commit := await git.landed(task.id):
-            await self._mark_done(task, commit, candidate.tree if commit == candidate.commit else None)
-        self._board_is_behind = False
+        moved = await (await self.git()).advance(tip.commit, [(task.id, one.commit) for task, one in batch])
+        await self._record_landed([task for task, _ in batch], {one.commit: one.tree for _, one in batch})
+        return moved
 
     async def _read_back(self) -> None:
         landing = await self._context.store.read(
             lambda tx: tx.tasks.find(status=Status.LANDING, project=self.project.id)
         )
-        for task in landing:
-            if commit := await (await self.git()).landed(task.id):
-                await self._mark_done(task, commit, None)
-        self._board_is_behind = False
+        await self._record_landed(landing, {})
 
-    async def _mark_done(self, task: Task, commit: str, tree: str | None) -> None:
-        command = self._settings().check
-        checked = Checked(tree or await (await self.git()).tree_of(commit), command)
-        await self._context.persist(partial(landings.mark_done, task_id=task.id, commit=commit, checked=checked))
+    async def _record_landed(self, tasks: Sequence[Task], trees: Mapping[str, str]) -> None:
+        """As git has it, whatever was meant."""
+        landed = {}
+        for task in tasks:
+            git = await self.git()
+            if commit := await git.landed(task.id):
+                landed[task.id] = commit, trees.get(commit) or await git.tree_of(commit)
+        if landed:
+            await self._context.persist(partial(landings.mark_done, landed=landed))
+        self._board_is_behind = False
 
     def _settings(self) -> Settings:
         """Nothing lands without settings, but what did land must still be read back before a Stop or a cancel."""
