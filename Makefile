@@ -24,12 +24,13 @@ PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
 CAN_RUN_AGENTS := $(shell command -v npm >/dev/null && unshare --map-root-user --net true 2>/dev/null && echo yes)
 agents = $(if $(CAN_RUN_AGENTS),$(addprefix agent-,$(1)))
 
-.PHONY: help demo test test-all-agents lint bench constraints
+.PHONY: help demo test test-all-agents test-cluster lint bench constraints
 
 help:
 	@echo 'make demo             watch a scripted agent work through a few tasks; needs no key'
 	@echo 'make test             run the tests'
 	@echo 'make test-all-agents  run the tests, with Gemini CLI and Qwen Code too'
+	@echo 'make test-cluster     run the tests on a Ray cluster in network namespaces; needs Linux and root'
 	@echo 'make lint             check style, types and layers'
 	@echo 'make bench            run the benchmarks'
 	@echo 'make constraints      pin the newest dependencies in constraints.txt'
@@ -42,6 +43,9 @@ test: $(VENV)/.tools $(call agents,claude codex opencode)
 
 test-all-agents: $(VENV)/.tools $(call agents,claude codex opencode gemini qwen)
 	$(BIN)/pytest -n $(WORKERS) --all-agents $(PYTEST_FLAGS)
+
+test-cluster: $(VENV)/.ray
+	$(BIN)/pytest --cluster -m cluster tests/cluster $(PYTEST_FLAGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
@@ -68,6 +72,10 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.tools: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.product
+
+$(VENV)/.ray: $(VENV)/.tools
+	$(INSTALL) --constraint constraints.txt --editable '.[dev,ray]'
+	@touch $@
 
 # The file `installed` names the version that is there, so that a new pin is fetched and nothing else is.
 agent-%:

@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("tests.support")
 # What `needs` can name besides a program, each with a command that succeeds where it is to be had.
 ABILITIES = {
     "network namespaces": "unshare --map-root-user --net true && command -v nsenter",
+    "root": "unshare --net --pid --mount --uts --fork true",
     "PostgreSQL": "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
 }
 ON_BOTH_DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("PostgreSQL"))]
@@ -20,6 +21,7 @@ ON_BOTH_DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs(
 
 def pytest_addoption(parser):
     parser.addoption("--all-agents", action="store_true", help="also run Gemini CLI and Qwen Code")
+    parser.addoption("--cluster", action="store_true", help="also run the tests that make a Ray cluster")
     parser.addoption("--fail-on-skip", action="store_true", help="treat a skipped test as a failed one")
 
 
@@ -53,10 +55,13 @@ def site(tmp_path):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--all-agents"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("all_agents")])
-        items[:] = [item for item in items if not item.get_closest_marker("all_agents")]
+    for on_request in ("all_agents", "cluster"):
+        if not config.getoption(on_request):
+            config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(on_request)])
+            items[:] = [item for item in items if not item.get_closest_marker(on_request)]
     for item in items:
+        if item.get_closest_marker("cluster"):
+            item.add_marker(pytest.mark.needs("root", "ip", "PostgreSQL"))
         needs = [name for marker in item.iter_markers("needs") for name in marker.args]
         if missing := [name for name in needs if not is_available(name)]:
             item.add_marker(pytest.mark.skip(reason=f"needs {' and '.join(missing)}"))
