@@ -35,7 +35,7 @@ def supervised(folder: Path) -> tuple[float, int]:
     """Seconds from the first task being queued to the last being done, and the supervisor's peak RSS in bytes."""
     with closing(Site(folder)) as site:
         site.shell_agent(AGENT)
-        site.configure(check=CHECK, workers=WORKERS)
+        site.configure(check=CHECK, workers=WORKERS, sandbox="auto")
         run = site.start("run", *(f"Task {task}" for task in range(1, TASKS + 1)))
         supervisor, peak = psutil.Process(run.pid), 0
         while run.running:

@@ -14,6 +14,7 @@ pytest.register_assert_rewrite("tests.support")
 ABILITIES = {
     "network namespaces": "unshare --map-root-user --net true && command -v nsenter",
     "root": "unshare --net --pid --mount --uts --fork true",
+    "a sandbox": "bwrap --unshare-user --unshare-pid --ro-bind / / --dev /dev --proc /proc true",
     "PostgreSQL": "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
 }
 ON_BOTH_DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("PostgreSQL"))]

@@ -6,6 +6,7 @@ from tests.support.scripted_model import say, shell, verb
 pytestmark = needs_real_agents
 
 
+@pytest.mark.needs("a sandbox")
 @pytest.mark.parametrize("agent", EVERY_AGENT)
 def test_a_real_agent_takes_a_task_to_a_landed_commit(site, model, agent):
     install_agent(site, agent, model)
@@ -17,7 +18,7 @@ def test_a_real_agent_takes_a_task_to_a_landed_commit(site, model, agent):
         say("All done."),
     )
     site.watchkeep("init", "--agent", agent, "--check", "grep -q hello greeting.txt")
-    site.configure(limits={"task_runs": 1})
+    site.configure(sandbox="on", limits={"task_runs": 1})
     (site.repository / "README.md").write_text("An edit that is not committed yet.\n")
     before = site.checkout()
 

@@ -65,8 +65,8 @@ class Site:
         return self.repository / "watchkeep.toml"
 
     def configure(self, **settings):
-        """Merge `settings` into the project's."""
-        merge_into_file(self.settings_file, settings)
+        """Merge `settings` into the project's. The sandbox is off until a test asks for it: it shuts `$SCRATCH`."""
+        merge_into_file(self.settings_file, settings, defaults={"sandbox": "off"})
 
     def configure_home(self, **settings):
         self.home.mkdir(mode=0o700, exist_ok=True)
@@ -212,8 +212,8 @@ class Site:
         assert not leaked, f"processes outlived the test: {leaked}"
 
 
-def merge_into_file(path, settings):
-    merged = _merged(tomllib.loads(path.read_text()) if path.exists() else {}, settings)
+def merge_into_file(path, settings, defaults=None):
+    merged = _merged((defaults or {}) | (tomllib.loads(path.read_text()) if path.exists() else {}), settings)
     draft = path.with_suffix(".draft")
     draft.write_text("".join(f"{key} = {_as_toml(value)}\n" for key, value in merged.items()))
     draft.replace(path)  # a supervisor never sees half a file

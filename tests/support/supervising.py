@@ -26,7 +26,7 @@ class InProcess:
         return repository
 
     def configure(self, repository, **settings):
-        merge_into_file(repository / "watchkeep.toml", settings)
+        merge_into_file(repository / "watchkeep.toml", settings, defaults={"sandbox": "off"})
 
     @asynccontextmanager
     async def opened(self):

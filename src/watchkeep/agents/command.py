@@ -55,4 +55,5 @@ class CommandDriver(Driver):
                 file.write(prompt.encode(errors="replace"))
         except OSError as error:
             raise RunFailed(FaultKind.START, f"The prompt's file could not be written: {error}") from error
+        self._process.let_read(self._prompt_file)
         return self._prompt_file

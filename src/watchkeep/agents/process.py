@@ -3,12 +3,15 @@
 import asyncio
 import codecs
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from watchkeep.model.run_spec import RunSpec
 from watchkeep.model.work import Exit
 from watchkeep.processes.awake import done_within
 from watchkeep.processes.keepers import Keepers
 from watchkeep.processes.tree import Tree
+from watchkeep.processes.view import View
 
 CHUNK_BYTES = 64 * 1024
 
@@ -25,11 +28,16 @@ class AgentProcess:
         self._readers: list[asyncio.Task[None]] = []
         self._failures: asyncio.Queue[Exception] = asyncio.Queue()
         self.signalled = 0
+        self.view: View | None = None  # of the sandbox that it is to start in
 
     @property
     def exit(self) -> Exit | None:
         """None: it was never started."""
         return (self._tree.exit or Exit()) if self._tree else None
+
+    def let_read(self, file: Path) -> None:
+        if self.view:
+            self.view = replace(self.view, read_only=(*self.view.read_only, file.resolve()))
 
     async def start(self, argv: Sequence[str], *, stdout: Consumer, stderr: Consumer | None = None) -> Tree:
         """Without a consumer of its own, stderr is part of stdout."""
@@ -40,6 +48,7 @@ class AgentProcess:
             grace=self._spec.limits.grace,
             heartbeat=self._spec.limits.heartbeat,
             merge_stderr=stderr is None,
+            view=self.view,
         )
         self._readers.append(asyncio.create_task(self._read(tree.stdout, stdout)))
         if stderr:

@@ -85,6 +85,8 @@ class _Following:
         if self._position is None:
             begun = await ask("begin", self._here | {"titles": list(self._titles)})
             self._position = {"project": begun["project"], "cursor": begun["cursor"]}
+            if begun["sandbox_problem"]:
+                self._progress.remark(begun["sandbox_problem"])
             self._began_at = begun["at"]
         attachment = self._here | {"follower": asdict(ProcessIdentity.current())}
         await ask("attach", attachment)

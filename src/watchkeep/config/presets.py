@@ -10,6 +10,9 @@ class Preset:
     package: str  # on npm
     # The program that people know the agent by, where ACP needs a separate adapter.
     known_as: str | None = None
+    # Where it keeps its settings, sign-in and sessions, which it may write from inside the sandbox.
+    folders: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
 
     @property
     def install(self) -> str:
@@ -17,9 +20,26 @@ class Preset:
 
 
 PRESETS = {
-    "claude": Preset("Claude Code", ("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "claude"),
-    "codex": Preset("Codex", ("codex-acp",), "@agentclientprotocol/codex-acp", "codex"),
-    "gemini": Preset("Gemini CLI", ("gemini", "--acp"), "@google/gemini-cli"),
-    "opencode": Preset("OpenCode", ("opencode", "acp"), "opencode-ai"),
-    "qwen": Preset("Qwen Code", ("qwen", "--acp"), "@qwen-code/qwen-code"),
+    "claude": Preset(
+        "Claude Code",
+        ("claude-agent-acp",),
+        "@agentclientprotocol/claude-agent-acp",
+        "claude",
+        folders=("${CLAUDE_CONFIG_DIR}", "${XDG_CACHE_HOME}/claude-cli-nodejs"),
+        files=("~/.claude.json",),
+    ),
+    "codex": Preset("Codex", ("codex-acp",), "@agentclientprotocol/codex-acp", "codex", folders=("${CODEX_HOME}",)),
+    "gemini": Preset("Gemini CLI", ("gemini", "--acp"), "@google/gemini-cli", folders=("~/.gemini",)),
+    "opencode": Preset(
+        "OpenCode",
+        ("opencode", "acp"),
+        "opencode-ai",
+        folders=(
+            "${XDG_CONFIG_HOME}/opencode",
+            "${XDG_DATA_HOME}/opencode",
+            "${XDG_STATE_HOME}/opencode",
+            "${XDG_CACHE_HOME}/opencode",
+        ),
+    ),
+    "qwen": Preset("Qwen Code", ("qwen", "--acp"), "@qwen-code/qwen-code", folders=("~/.qwen",)),
 }

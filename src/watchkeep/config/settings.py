@@ -1,8 +1,10 @@
 """The keys of `watchkeep.toml` and of the home's `config.toml`, with their defaults. Durations are in seconds."""
 
+from pathlib import Path
+from string import Template
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from watchkeep.config.notify import Endpoint, endpoints_of
 from watchkeep.config.presets import PRESETS
@@ -10,6 +12,7 @@ from watchkeep.config.spelling import suggestion
 from watchkeep.config.units import parse_duration, parse_size
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol, Resources, fingerprint
+from watchkeep.model.sandbox import SandboxMode, SandboxSpec
 from watchkeep.model.sizes import MEGABYTE
 
 MINUTE = 60.0
@@ -18,6 +21,14 @@ HOUR = 60 * MINUTE
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _full_path(entry: str) -> str:
+    if not entry.startswith(("/", "~", "$")):
+        raise ValueError(f"{entry!r} must start with /, ~ or a ${{VARIABLE}}. The workspace is always writable")
+    if not Template(entry).is_valid():
+        raise ValueError(f"{entry!r} has a $ that names no variable. Write ${{NAME}}, or $$ for the sign itself")
+    return entry
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -29,6 +40,7 @@ Size = Annotated[int, BeforeValidator(parse_size)]
 Flag = Annotated[bool, Field(strict=True)]
 Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Words = Annotated[Argument, StringConstraints(strip_whitespace=True, min_length=1)]
+FullPath = Annotated[Words, AfterValidator(_full_path)]
 AnyCase = BeforeValidator(_lower)
 
 
@@ -85,6 +97,7 @@ class Agent(Table):
     env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], Argument] = {}
     permissions: Annotated[Permissions, AnyCase] = Permissions.ALLOW
     fallback: Words | None = None
+    writable: tuple[FullPath, ...] = ()
     resources: ResourceSettings | None = None
     limits: AgentLimits = AgentLimits()
 
@@ -129,6 +142,8 @@ class Settings(Table):
     branch: Words = "watchkeep/landed"
     remote: Words | None = None
     protect: tuple[Words, ...] = ()
+    sandbox: Annotated[SandboxMode, AnyCase] = SandboxMode.AUTO
+    writable: tuple[FullPath, ...] = ()
     notify: Annotated[tuple[Words, ...], Field(repr=False)] = ()
     agents: dict[str, Agent] = {}
     jobs: dict[str, JobSettings] = {}
@@ -239,8 +254,21 @@ class Settings(Table):
         """Changes with anything that a person might change to mend a failing agent."""
         table = self.table_of(agent.name)
         return fingerprint(
-            agent.launch, agent.preset, agent.permissions.value, table.fallback, *table.limits, self.setup
+            agent.launch,
+            agent.preset,
+            agent.permissions.value,
+            table.fallback,
+            *table.limits,
+            self.setup,
+            self.sandbox.value,
+            self.writable,
+            table.writable,
         )
+
+    def sandbox_of(self, agent: str | None, home: Path) -> SandboxSpec:
+        """Without an agent, it is the check's."""
+        own = self.table_of(agent).writable if agent else ()
+        return SandboxSpec(self.sandbox, (*self.writable, *own), hidden=(home,))
 
     def limits_of(self, agent: str) -> Limits:
         own = {key: value for key, value in self.table_of(agent).limits if value is not None}

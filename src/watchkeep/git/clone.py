@@ -28,7 +28,8 @@ async def check_out(repository: Repository, folder: Path, index: Path, commit: s
     if old_submodules:
         outdated = old_submodules - await _submodules(repository, commit)
         await on_disk(_delete_inside, folder, [path for path, _ in outdated])
-    await repository.git.on(folder, index).run("read-tree", "--reset", "-u", commit)
+    git = await repository.git_on(folder, index)
+    await git.run("read-tree", "--reset", "-u", commit)
     await write_git_folder(repository, folder, index, commit)
     if (folder / ".gitmodules").exists():
         for path, pinned in await _submodules(repository, commit) - old_submodules:

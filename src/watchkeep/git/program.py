@@ -145,8 +145,10 @@ def _find_git() -> str:
 
 
 def _inherited_variables() -> dict[str, str]:
+    # A relative entry would find a filter's program in the workspace.
+    path = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith(os.sep)) or os.defpath
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in {**os.environ, "PATH": path}.items()
         if not name.startswith("GIT_") or name.startswith(INHERITED_PREFIXES)
     }

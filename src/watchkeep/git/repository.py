@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from watchkeep.git.filters import with_filters_in_checkout
 from watchkeep.git.program import Git, GitError
 from watchkeep.model.errors import Code
 
@@ -37,6 +38,10 @@ class Repository:
         identity = {name: settings[name] for name in ("user.name", "user.email")}
         git = Git(Path(root), identity, {"GIT_DIR": git_dir, "GIT_WORK_TREE": root})
         return cls(Path(root), Path(common_dir), object_format, settings, git)
+
+    async def git_on(self, work_tree: Path, index: Path) -> Git:
+        """Git for files that an agent may have written. The filters are read afresh, as the user may add one."""
+        return (await with_filters_in_checkout(self.git)).on(work_tree, index)
 
     async def current_branch(self) -> str | None:
         """None when HEAD is detached."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from watchkeep.git.clone import check_out, fresh_clone, revive, write_git_folder
 from watchkeep.git.commits import ABSENT, GITLINK, Change, merge, staged_changes
 from watchkeep.git.disk import delete, on_disk
-from watchkeep.git.program import GitError, readable
+from watchkeep.git.program import Git, GitError, readable
 from watchkeep.git.ref_files import may_exist
 from watchkeep.git.refs import Move, move_refs
 from watchkeep.git.repository import Repository
@@ -27,6 +27,8 @@ STATE_FILE = "state.json"
 class Workspace:
     """The state file is written last and deleted first, so a folder without one is never taken for work."""
 
+    _git: Git  # from `_load`
+
     def __init__(self, repository: Repository, folder: Path, saved_ref: str) -> None:
         self.repository = repository
         self.folder = folder.absolute()
@@ -34,7 +36,6 @@ class Workspace:
         self._state_folder = _state_folder_of(self.folder)
         self._state_file = self._state_folder / STATE_FILE
         self._index = self._state_folder / "index"
-        self._git = repository.git.on(self.folder, self._index)
         self._lock = asyncio.Lock()
 
     @property
@@ -70,7 +71,7 @@ class Workspace:
         index = self._state_folder / "scan-index"
         await on_disk(delete, index.with_suffix(".lock"))
         await on_disk(shutil.copy2, self._index, index)  # with its time, by which git knows what to read again
-        git = self.repository.git.on(self.folder, index)
+        git = await self.repository.git_on(self.folder, index)
         await stage_everything(git, state.base, store=False)
         changes = frozenset(await staged_changes(git, state.commit)).difference(state.setup_changes)
         return frozenset(change for change in changes if GITLINK not in (change.old_mode, change.new_mode))
@@ -151,6 +152,7 @@ class Workspace:
 
     async def _load(self) -> WorkspaceState:
         """The state, with whatever a crash interrupted put right."""
+        self._git = await self.repository.git_on(self.folder, self._index)
         state = await on_disk(self._read_state)
         await on_disk(delete, self._index.with_suffix(".lock"))
         if not self._index.exists():

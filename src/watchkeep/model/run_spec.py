@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from watchkeep.model.sandbox import NO_SANDBOX, SandboxSpec
+
 
 class Protocol(StrEnum):
     ACP = "acp"
@@ -81,3 +83,4 @@ class RunSpec:
     session: str | None = None  # an earlier ACP session to continue
     session_cost: float = 0.0  # what is booked for that session already, as some agents count on from it
     withheld: frozenset[str] = frozenset()  # names of environment variables that the run must not see
+    sandbox: SandboxSpec = NO_SANDBOX

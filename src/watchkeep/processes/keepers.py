@@ -24,6 +24,7 @@ from watchkeep.processes.recovery import abandoned_records, end_without_keeper, 
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.processes.systems.system import choose_system
 from watchkeep.processes.tree import Beat, Tree
+from watchkeep.processes.view import View
 
 __all__ = ["Beat", "Keepers", "Tree"]
 
@@ -65,20 +66,25 @@ class Keepers:
         grace: float,
         heartbeat: float = 5.0,
         merge_stderr: bool = False,
+        view: View | None = None,
     ) -> Tree:
-        """Raises OSError if the program cannot be executed. It is looked up on the PATH in `env`."""
+        """Raises OSError if the program cannot be executed. It is looked up on the PATH in `env`.
+
+        With a `view` it runs in a sandbox, whose workspace is `cwd`.
+        """
         if self._closed:
             raise OSError(errno.ESHUTDOWN, "The supervisor is shutting down")
         name = secrets.token_hex(8).upper()
         order = Order(
             argv=[os.fspath(argument) for argument in argv],
             cwd=str(cwd.absolute()),
-            env=dict(env),
+            env=view.environment(env) if view else dict(env),
             merge_stderr=merge_stderr,
             grace=grace,
             heartbeat=heartbeat,
             marker=f"WATCHKEEP_TREE_{name}",
             record=str(self._records / f"{name}.tree"),
+            sandbox=view.command(cwd) if view else [],
         )
         start = asyncio.create_task(self._start(order))
         self._starts.add(start)
@@ -100,10 +106,13 @@ class Keepers:
         grace: float,
         on_output: Callable[[str], None] | None = None,
         interrupt: asyncio.Event | None = None,
+        view: View | None = None,
     ) -> Outcome:
         """Run `sh -c COMMAND` with nothing on stdin, and end its whole tree afterwards, or once `interrupt` is set."""
         interrupt = interrupt or asyncio.Event()
-        tree = await self.start(["/bin/sh", "-c", "--", command], cwd=cwd, env=env, grace=grace, merge_stderr=True)
+        tree = await self.start(
+            ["/bin/sh", "-c", "--", command], cwd=cwd, env=env, grace=grace, merge_stderr=True, view=view
+        )
         tree.stdin.close()
         tail = asyncio.create_task(_follow(tree.stdout, on_output))
 

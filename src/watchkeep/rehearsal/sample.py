@@ -36,6 +36,7 @@ class Sample:
         script.write_text(json.dumps({"state": str(self._folder / "agent"), "rules": rules}))
         settings = Template(self._plan["settings"]).substitute(
             check=json.dumps(f"{shlex.quote(sys.executable)} -B -m unittest -q", ensure_ascii=False),
+            state=json.dumps(str(self._folder / "agent").replace("$", "$$"), ensure_ascii=False),
             command=json.dumps(
                 [sys.executable, "-m", "watchkeep.rehearsal.scripted_agent", str(script)], ensure_ascii=False
             ),

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from watchkeep.model import sandbox
 from watchkeep.model.history import Alert
 from watchkeep.model.lead import Message
 from watchkeep.model.project import Project
@@ -48,6 +49,7 @@ class Overview:
             "supervised": here.supervised,
             "moving": project.id in decisions.moving,
             "settings_problem": here.problem and here.problem.message,
+            "sandbox_problem": here.settings and sandbox.notice(here.settings.sandbox, here.why_no_sandbox),
             "counts": {status.value: n for status, n in self.counts.get(project.id, {}).items()},
             "today": {"cost": today and today.cost, "tokens": today and today.tokens},
             "lead": lead_view(project.id, self.snapshot, decisions.leads[project.id], self.answers)

@@ -15,6 +15,7 @@ class ProjectConditions:
     supervised: bool = True
     followed: bool = False  # by a `watchkeep run`, which ends when nothing can move
     free_disk: int | None = None  # bytes, on the fuller of the home's and the repository's disks
+    why_no_sandbox: str | None = None
     missing_agents: Mapping[str, WatchkeepError] = field(default_factory=dict)
 
 

@@ -7,6 +7,7 @@ from watchkeep.model.breaker import Breaker
 from watchkeep.model.project import Project
 from watchkeep.model.run import Role, counted_as
 from watchkeep.model.run_spec import AgentSpec, Protocol
+from watchkeep.model.sandbox import refusal_under
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.task import Task
 from watchkeep.model.waiting import EndedBy, On, Waiting, on_person
@@ -59,7 +60,7 @@ class Starting:
         agent = self._choose_agent(opening)
         if isinstance(agent, Waiting):
             return agent
-        held = self._tripped(opening, agent) or self._short_of_means(opening)
+        held = self._unconfined(opening) or self._tripped(opening, agent) or self._short_of_means(opening)
         if not self._conditions.projects[opening.project.id].supervised:
             return held if isinstance(held, Waiting) else UNSUPERVISED
         if not held and opening.task:
@@ -87,6 +88,10 @@ class Starting:
             if fits and not self._pauses.wait_for(other.launch) and not opening.has_given_up_on(other):
                 return other
         return paused
+
+    def _unconfined(self, opening: Opening) -> Waiting | None:
+        refused = refusal_under(opening.settings.sandbox, self._conditions.projects[opening.project.id].why_no_sandbox)
+        return on_person(refused.message, refused.remedy) if refused else None
 
     def _tripped(self, opening: Opening, agent: AgentSpec) -> Waiting | GivenUp | None:
         counted = opening.breaker_of(agent)

@@ -7,8 +7,10 @@ from typing import Protocol
 from watchkeep.git.repository import Repository
 from watchkeep.git.workspace import scratch_checkout
 from watchkeep.model.run_spec import Resources
+from watchkeep.model.sandbox import NO_SANDBOX, SandboxSpec
 from watchkeep.model.work import Outcome
 from watchkeep.processes.keepers import Keepers
+from watchkeep.runner.confinement import hint_for, view_for
 from watchkeep.runner.environment import base_environment
 
 
@@ -23,6 +25,7 @@ class CheckSpec:
     grace: float
     resources: Resources = field(default_factory=Resources)
     withheld: frozenset[str] = frozenset()
+    sandbox: SandboxSpec = NO_SANDBOX
 
 
 class Checker(Protocol):
@@ -45,6 +48,10 @@ class LocalChecker:
             return await self._run(spec.check, spec)
 
     async def _run(self, command: str, spec: CheckSpec) -> Outcome:
-        return await self._keepers.run_shell(
-            command, cwd=spec.folder, env=base_environment(spec.withheld), timeout=spec.timeout, grace=spec.grace
+        env = base_environment(spec.withheld)
+        view = await view_for(spec.sandbox, self._repositories[spec.repository], env)
+        outcome = await self._keepers.run_shell(
+            command, cwd=spec.folder, env=env, timeout=spec.timeout, grace=spec.grace, view=view
         )
+        hint = "" if outcome.passed else hint_for(view, outcome.output)
+        return replace(outcome, output=outcome.output + hint)

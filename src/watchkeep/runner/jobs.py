@@ -1,4 +1,7 @@
-"""The jobs of one run. Each has a keeper of its own, so it can be ended without the agent."""
+"""The jobs of one run. Each has a keeper of its own, so it can be ended without the agent.
+
+They run outside the sandbox: a job exists for its side effects.
+"""
 
 import asyncio
 from collections.abc import Callable

@@ -21,6 +21,7 @@ from watchkeep.processes.awake import Countdown
 from watchkeep.processes.keepers import Keepers
 from watchkeep.processes.racing import first_of
 from watchkeep.processes.shielding import finish_anyway
+from watchkeep.runner.confinement import hint_for, view_for
 from watchkeep.runner.environment import agent_environment, base_environment
 from watchkeep.runner.jobs import Jobs
 from watchkeep.runner.pulses import Pulses
@@ -93,6 +94,11 @@ class Run:
             conflicts = await workspace.prepare(self._spec.workspace.tip, self._spec.workspace.merge_tip)
         with self._failing_as(FaultKind.SETUP):
             await self._set_up(workspace)
+        with self._failing_as(FaultKind.START):
+            spec = self._spec
+            self._process.view = await view_for(
+                spec.sandbox, workspace.repository, agent_environment(spec), spec.agent.preset
+            )
         self._observe(Prepared(conflicts))
         await self._launched.wait()
         if not self._ending.is_set():
@@ -107,15 +113,18 @@ class Run:
         if not self._spec.setup or workspace.is_set_up:
             return
         self._transcript.note("setup", self._spec.setup)
+        env = base_environment(self._spec.withheld)
+        view = await view_for(self._spec.sandbox, workspace.repository, env | dict(self._spec.agent.env))
         passed = False
         try:
             outcome = await self._keepers.run_shell(
                 self._spec.setup,
                 cwd=self._spec.workspace.folder,
-                env=base_environment(self._spec.withheld),
+                env=env,
                 timeout=self._spec.limits.setup,
                 grace=self._spec.limits.grace,
                 on_output=self._transcript.write,
+                view=view,
             )
             passed = outcome.passed
         finally:
@@ -123,7 +132,7 @@ class Run:
             await finish_anyway(workspace.mark_set_up(passed=passed))
         self._transcript.end_line()
         if not passed:
-            raise RunFailed(FaultKind.SETUP, f"The setup command {outcome}.")
+            raise RunFailed(FaultKind.SETUP, f"The setup command {outcome}.{hint_for(view, outcome.output)}")
 
     async def _end(self) -> None:
         saved = None

@@ -81,6 +81,7 @@ class Assignment(ABC):
             session=session.id if session else None,
             session_cost=session.cost if session else 0.0,
             withheld=self.context.surroundings.withheld,
+            sandbox=self.settings.sandbox_of(self.agent.name, self.context.home.root),
         )
 
     def _render(self, template: str, **values: object) -> str:

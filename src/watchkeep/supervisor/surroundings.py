@@ -11,6 +11,7 @@ from watchkeep.config.files import SettingsFile
 from watchkeep.config.home import SETTINGS_FILE, Home
 from watchkeep.config.installed import missing_program
 from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.model import sandbox
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.project import Project
 from watchkeep.model.run_spec import AgentSpec
@@ -80,6 +81,9 @@ class Surroundings:
         """For recording what has happened already, which broken settings must not prevent."""
         return self._file_of(project).good or _DEFAULTS
 
+    def sandbox_refusal(self, settings: Settings) -> WatchkeepError | None:
+        return sandbox.refusal_under(settings.sandbox, self._why_no_sandbox)
+
     def conditions(self, snapshot: Snapshot, vitals: Mapping[int, Vitals]) -> Conditions:
         if self._home_file.refresh() and self.home_problem:
             log.warning("broken settings; keeping the last good ones", problem=self.home_problem.message)
@@ -101,6 +105,7 @@ class Surroundings:
             problem=file.problem,
             supervised=self.supervises(project.id),
             followed=self._is_followed(project.id),
+            why_no_sandbox=self._why_no_sandbox,
             free_disk=self._free_disk(project),
             missing_agents=self._missing_agents(file.good, project, snapshot) if file.good else {},
         )

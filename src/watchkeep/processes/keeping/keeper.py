@@ -4,13 +4,13 @@ import errno
 import os
 import resource
 import socket
-import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from watchkeep.processes.keeping.census import Census
 from watchkeep.processes.keeping.ladder import end_tree, is_empty
+from watchkeep.processes.keeping.launch import Child, Sandboxed
 from watchkeep.processes.keeping.messages import Order, Report, decode, encode
 from watchkeep.processes.keeping.record import write_members
 from watchkeep.processes.keeping.wakeups import Wakeups
@@ -48,6 +48,7 @@ class Keeper:
         self._census = Census(system, root=os.getpid(), marker=order.marker)
         self._members: list[Process] = []
         self._cpu = 0.0
+        self._exited = False
 
     def run(self, streams: list[int]) -> None:
         self._census.rule_out_everyone()
@@ -62,27 +63,22 @@ class Keeper:
         try:
             for descriptor in streams:
                 os.close(descriptor)
-            pid, started = self._system.identify(self._main.pid)
+            pid, started = self._main.identity
             self._census.known[pid] = started
             write_members(self._record, self._census.known)
             report(self._lifeline, Report.STARTED, pid, started)
             self._watch()
         finally:
-            signalled = end_tree(self._census, self._order.grace, self._is_over)
+            signalled = end_tree(self._census, self._order.grace, self._is_over, self._main.scaffolding)
         with suppress(OSError):
             self._record.unlink()
         report(self._lifeline, Report.ENDED, signalled)
 
-    def _spawn(self, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            self._order.argv,
-            cwd=self._order.cwd,
-            env={**self._order.env, self._order.marker: "1"},
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stdout if self._order.merge_stderr else stderr,
-            process_group=0,  # so that the program's own `kill 0` spares the keeper
-        )
+    def _spawn(self, stdin: int, stdout: int, stderr: int) -> Child | Sandboxed:
+        streams = [stdin, stdout, stdout if self._order.merge_stderr else stderr]
+        if self._order.sandbox:
+            return Sandboxed(self._system, self._order, streams, self._wakeups)
+        return Child(self._system, self._order, streams)
 
     def _watch(self) -> None:
         heartbeat = self._order.heartbeat
@@ -107,21 +103,23 @@ class Keeper:
         self._count()
         reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
         self._cpu = max(self._cpu, reaped.ru_utime + reaped.ru_stime + sum(member.cpu for member in self._members))
-        frozen = any(member.frozen for member in self._members if member.pid == self._main.pid)
+        frozen = any(member.frozen for member in self._members if member.pid == self._main.identity[0])
         report(self._lifeline, Report.BEAT, frozen, self._cpu)
 
     def _reap(self) -> bool:
         """Return whether any child is left."""
-        while True:
-            try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
-            except ChildProcessError:
-                return False
-            if not pid:
-                return True
-            if pid == self._main.pid and self._main.returncode is None:
-                code = self._main.returncode = os.waitstatus_to_exitcode(status)
-                report(self._lifeline, Report.EXITED, *((code, None) if code >= 0 else (None, -code)))
+        reaped = {}
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                reaped[child[0]] = child[1]
+            any_left = True
+        except ChildProcessError:
+            any_left = False
+        if not self._exited and (status := self._main.wait_status(reaped)) is not None:
+            self._exited = True
+            code = os.waitstatus_to_exitcode(status)
+            report(self._lifeline, Report.EXITED, *((code, None) if code >= 0 else (None, -code)))
+        return any_left
 
     def _is_over(self) -> bool:
         # A subreaper without children has no descendants.

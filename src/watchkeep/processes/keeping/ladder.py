@@ -1,11 +1,11 @@
 """The last steps of the stop ladder: CONT and TERM, KILL, confirm."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from signal import SIGCONT, SIGKILL, SIGTERM
 
 from watchkeep.processes.keeping.census import Census, with_descendants
-from watchkeep.processes.systems.system import Process
+from watchkeep.processes.systems.system import Identity, Process
 
 # Seconds to go on killing. What outlasts them is stuck in the kernel or belongs to another user, and is given up.
 CONFIRM = 10.0
@@ -13,15 +13,25 @@ CONFIRM = 10.0
 GAP = 0.5
 
 
-def end_tree(census: Census, grace: float, is_over: Callable[[], bool] | None = None) -> int:
-    """Return how many processes were signalled. `is_over` is for a caller who can tell better than a count can."""
+def end_tree(
+    census: Census, grace: float, is_over: Callable[[], bool] | None = None, scaffolding: Collection[Identity] = ()
+) -> int:
+    """Return how many processes were signalled. `is_over` is for a caller who can tell better than a count can.
+
+    `scaffolding` holds a sandbox up, and leaves by itself once that is empty. To end it would end the rest at once.
+    """
     is_over = is_over or (lambda: is_empty(census))
     signalled: set[tuple[int, str]] = set()
+
+    def targets() -> list[Process]:
+        for process in scaffolding:
+            census.system.send(*process, SIGCONT)
+        return [member for member in _living(census) if (member.pid, member.started) not in scaffolding]
 
     for _ in polls(grace):
         if is_over():
             return len(signalled)
-        members = {member.pid: member for member in _living(census)}
+        members = {member.pid: member for member in targets()}
         # A signalled process may start others to help it clean up. They are left alone for as long as it lives.
         spared = with_descendants(members.keys() & {pid for pid, _ in signalled}, members)
         for member in _parents_first(members):
@@ -32,7 +42,7 @@ def end_tree(census: Census, grace: float, is_over: Callable[[], bool] | None = 
     for _ in polls(CONFIRM):
         if is_over():
             break
-        for member in _living(census):
+        for member in targets():
             census.system.send(member.pid, member.started, SIGKILL)
             signalled.add((member.pid, member.started))
     return len(signalled)

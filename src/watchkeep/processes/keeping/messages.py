@@ -18,6 +18,7 @@ class Order(NamedTuple):
     heartbeat: float
     marker: str
     record: str  # the path of the tree's record
+    sandbox: list[str]  # the command that makes one, or nothing
 
 
 class Report(StrEnum):

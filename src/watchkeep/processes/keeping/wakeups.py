@@ -30,8 +30,13 @@ class Wakeups:
 
     def wait(self, seconds: float | None = None) -> Wakeup:
         ready = dict(self._poll.poll(None if seconds is None else min(max(seconds, 0), 3600) * 1000))
+        for descriptor in ready.keys() - {self._watched, self._signals}:
+            self._poll.unregister(descriptor)
         signals = os.read(self._signals, 4096) if self._signals in ready else b""
         return Wakeup(self._watched in ready, not ENDING_SIGNALS.isdisjoint(signals))
+
+    def wake_once_for(self, other: socket.socket) -> None:
+        self._poll.register(other, select.POLLIN)
 
     def stop_watching(self) -> None:
         self._poll.unregister(self._watched)

@@ -3,11 +3,13 @@
 import asyncio
 
 from watchkeep.board.tasks import add_task
+from watchkeep.model import sandbox
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run import Actor
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
 from watchkeep.processes.identity import ProcessIdentity
+from watchkeep.processes.sandbox import why_no_sandbox
 from watchkeep.report.overview import Overview
 from watchkeep.report.views import Json, history_view
 from watchkeep.rules.decide import decide
@@ -38,6 +40,9 @@ async def begin(backend: Backend, arguments: Begin) -> Json:
         missing := backend.supervision.missing_program(settings.require_agent(settings.default_agent))
     ):
         raise missing
+    no_sandbox = await why_no_sandbox()
+    if refused := sandbox.refusal_under(settings.sandbox, no_sandbox):
+        raise refused
     await backend.supervision.try_branch(project)
 
     def add_all(tx: Transaction) -> Json:

@@ -1,0 +1,44 @@
+"""What the settings ask of the sandbox, and what is said on a machine that has none."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from watchkeep.model.errors import Code, WatchkeepError
+
+
+class SandboxMode(StrEnum):
+    AUTO = "auto"
+    ON = "on"
+    OFF = "off"
+
+
+@dataclass(frozen=True, slots=True)
+class SandboxSpec:
+    mode: SandboxMode = SandboxMode.OFF
+    writable: tuple[str, ...] = ()  # as the user wrote them: they are expanded on the machine that runs the agent
+    hidden: tuple[Path, ...] = ()
+
+
+NO_SANDBOX = SandboxSpec()
+
+
+def refusal(reason: str) -> WatchkeepError:
+    return WatchkeepError(
+        Code.INVALID_INPUT,
+        f'The settings say sandbox = "on", but {reason}.',
+        'Make bubblewrap work and start Watchkeep again, or set sandbox = "auto" to run without it.',
+    )
+
+
+def refusal_under(mode: SandboxMode, reason: str | None) -> WatchkeepError | None:
+    """`reason` is why the machine has no sandbox, if it has none."""
+    return refusal(reason) if reason and mode is SandboxMode.ON else None
+
+
+def notice(mode: SandboxMode, reason: str | None) -> str | None:
+    if reason is None or mode is SandboxMode.OFF:
+        return None
+    if mode is SandboxMode.ON:
+        return refusal(reason).message
+    return f"There is no sandbox: {reason}. Agents can read and write all that you can."

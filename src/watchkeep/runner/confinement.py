@@ -1,0 +1,108 @@
+"""Turns the settings for a sandbox into the paths that they mean on this machine."""
+
+import os
+import pwd
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from string import Template
+
+from watchkeep.config.presets import PRESETS
+from watchkeep.git.repository import Repository
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.sandbox import SandboxMode, SandboxSpec, refusal
+from watchkeep.processes.sandbox import find_bubblewrap
+from watchkeep.processes.view import View
+
+READ_ONLY_SIGNS = ("read-only file system", "erofs")
+READ_ONLY_HINT = "If it needs to write outside the workspace, list that path under `writable` in watchkeep.toml."
+
+
+async def view_for(
+    sandbox: SandboxSpec, repository: Repository, env: Mapping[str, str], preset: str | None = None
+) -> View | None:
+    """None: the program runs without a sandbox. `env` is the program's own."""
+    if sandbox.mode is SandboxMode.OFF:
+        return None
+    bubblewrap = await find_bubblewrap()
+    if isinstance(bubblewrap, str):
+        if sandbox.mode is SandboxMode.ON:
+            raise refusal(bubblewrap)
+        return None
+    listed = [_expand(entry, env) for entry in sandbox.writable]
+    return View(
+        bubblewrap,
+        writable=_make_ready([*listed, *_settings_of(preset, env)]),
+        read_only=_resolved(_checkouts(repository)),
+        hidden=_resolved([*sandbox.hidden, *(home / ".ssh" for home in _user_homes(env))]),
+    )
+
+
+def hint_for(view: View | None, output: str) -> str:
+    """A sentence to add to the news of a failure that the sandbox seems to have caused."""
+    suspect = view and any(sign in output.lower() for sign in READ_ONLY_SIGNS)
+    return f" {READ_ONLY_HINT}" if suspect else ""
+
+
+def _expand(entry: str, env: Mapping[str, str]) -> Path:
+    remedy = "Correct `writable` in watchkeep.toml, or set the variable for the supervisor."
+    try:
+        expanded = Template(entry).substitute({name: value for name, value in env.items() if value})
+    except KeyError as error:
+        raise WatchkeepError(
+            Code.INVALID_INPUT, f"writable: {entry!r} needs {error}, which is not set.", remedy
+        ) from None
+    first, _, rest = expanded.partition("/")
+    path = Path(env["HOME"], rest) if first == "~" and env.get("HOME") else Path(os.path.expanduser(expanded))  # noqa: PTH111 (a Path raises)
+    if not path.is_absolute():
+        raise WatchkeepError(Code.INVALID_INPUT, f"writable: {entry!r} is {expanded!r}, not a full path.", remedy)
+    return path
+
+
+def _settings_of(preset: str | None, env: Mapping[str, str]) -> list[Path]:
+    if preset is None:
+        return []
+    defaults = {
+        "XDG_CACHE_HOME": "~/.cache",
+        "XDG_CONFIG_HOME": "~/.config",
+        "XDG_DATA_HOME": "~/.local/share",
+        "XDG_STATE_HOME": "~/.local/state",
+        "CLAUDE_CONFIG_DIR": "~/.claude",
+        "CODEX_HOME": "~/.codex",
+    }
+    env = {**env, **{name: default for name, default in defaults.items() if not env.get(name)}}
+    files = [_expand(entry, env) for entry in PRESETS[preset].files]
+    return [*(_expand(entry, env) for entry in PRESETS[preset].folders), *filter(Path.exists, files)]
+
+
+def _make_ready(paths: list[Path]) -> tuple[Path, ...]:
+    """Only what exists can be mounted. A path inside another is left out, as an agent could make it a link."""
+    outermost = [path for path in paths if not any(other in path.parents for other in paths)]
+    for path in outermost:
+        try:
+            if not path.exists():
+                path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise WatchkeepError(
+                Code.INVALID_INPUT,
+                f"{path} should be writable in the sandbox, but it cannot be made: {error.strerror}.",
+                "Make that folder, or correct `writable` in watchkeep.toml.",
+            ) from error
+    return _resolved(outermost)
+
+
+def _checkouts(repository: Repository) -> list[Path]:
+    """A linked worktree has its objects, hooks and settings in the main one."""
+    shared = repository.common_dir
+    return [repository.root, shared.parent if shared.name == ".git" else shared]
+
+
+def _user_homes(env: Mapping[str, str]) -> list[Path]:
+    homes = [env.get("HOME"), os.environ.get("HOME")]
+    with suppress(KeyError):
+        homes.append(pwd.getpwuid(os.getuid()).pw_dir)  # where ssh itself looks
+    return [Path(home) for home in homes if home and os.access(home, os.X_OK)]
+
+
+def _resolved(paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(path.resolve() for path in paths))
