@@ -147,6 +147,8 @@ def project_status(project: Json) -> Iterator[str]:
     if problem := project["settings_problem"]:
         kept = " The last good ones are in use." if project["branch"] else ""
         yield f"The settings are broken.{kept}\n{indented(problem, 2)}"
+    if project["sandbox_problem"]:
+        yield project["sandbox_problem"]
     yield from needs_a_person(project)
     if (push := project["push"]) and push["problem"]:
         yield f"The landing branch is not pushed to {push['remote']}.{_next_try(push)}\n{indented(push['problem'], 2)}"

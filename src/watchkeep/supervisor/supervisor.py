@@ -89,6 +89,10 @@ class Supervisor:
         return self._surroundings.home_settings
 
     @property
+    def why_no_sandbox(self) -> str | None:
+        return self._surroundings.why_no_sandbox
+
+    @property
     def home_problem(self) -> WatchkeepError | None:
         return self._surroundings.home_problem
 

@@ -31,8 +31,11 @@ class Follower(Protocol):
 
 
 class Surroundings:
-    def __init__(self, home: Home, *, all_projects: bool, runs_here: bool = True) -> None:
+    def __init__(
+        self, home: Home, *, all_projects: bool, runs_here: bool = True, why_no_sandbox: str | None = None
+    ) -> None:
         self.runs_here = runs_here  # False: on a cluster, whose machines have the agents
+        self.why_no_sandbox = why_no_sandbox if runs_here else None  # each of those machines judges for itself
         self.all_projects = all_projects
         self._home = home
         self._followers: set[tuple[int, Follower]] = set()
@@ -82,7 +85,7 @@ class Surroundings:
         return self._file_of(project).good or _DEFAULTS
 
     def sandbox_refusal(self, settings: Settings) -> WatchkeepError | None:
-        return sandbox.refusal_under(settings.sandbox, self._why_no_sandbox)
+        return sandbox.refusal_under(settings.sandbox, self.why_no_sandbox)
 
     def conditions(self, snapshot: Snapshot, vitals: Mapping[int, Vitals]) -> Conditions:
         if self._home_file.refresh() and self.home_problem:
@@ -105,7 +108,7 @@ class Surroundings:
             problem=file.problem,
             supervised=self.supervises(project.id),
             followed=self._is_followed(project.id),
-            why_no_sandbox=self._why_no_sandbox,
+            why_no_sandbox=self.why_no_sandbox,
             free_disk=self._free_disk(project),
             missing_agents=self._missing_agents(file.good, project, snapshot) if file.good else {},
         )

@@ -9,7 +9,6 @@ from watchkeep.model.run import Actor
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
 from watchkeep.processes.identity import ProcessIdentity
-from watchkeep.processes.sandbox import why_no_sandbox
 from watchkeep.report.overview import Overview
 from watchkeep.report.views import Json, history_view
 from watchkeep.rules.decide import decide
@@ -40,7 +39,7 @@ async def begin(backend: Backend, arguments: Begin) -> Json:
         missing := backend.supervision.missing_program(settings.require_agent(settings.default_agent))
     ):
         raise missing
-    no_sandbox = await why_no_sandbox()
+    no_sandbox = backend.supervision.why_no_sandbox
     if refused := sandbox.refusal_under(settings.sandbox, no_sandbox):
         raise refused
     await backend.supervision.try_branch(project)
@@ -50,7 +49,7 @@ async def begin(backend: Backend, arguments: Begin) -> Json:
         tasks = [add_task(tx, Task(project=project.id, title=title), Actor.PERSON).id for title in arguments.titles]
         return {"project": project.id, "tasks": tasks, "cursor": cursor, "at": tx.now}
 
-    return await backend.store.write(add_all)
+    return await backend.store.write(add_all) | {"sandbox_problem": sandbox.notice(settings.sandbox, no_sandbox)}
 
 
 class Attachment(InProject):
