@@ -21,6 +21,7 @@ try history 'git cat-file -p HEAD:README.md'
 try listed 'touch "$SCRATCH/cache"'
 try temporary 'rm "$(mktemp)"'
 """
+APPROVAL = '{"approve": true}'
 ALLOWED = {"history", "listed", "temporary"}
 FORBIDDEN = {"token", "board", "records", "ssh", "environment", "checkout", "hooks", "beside", "rename"}
 
@@ -38,7 +39,7 @@ def test_only_the_sandbox_keeps_agent_setup_check_and_reviewer_from_what_is_the_
 
     work = {"shell": f'{reach("by agent")}; touch "task-$WATCHKEEP_TASK"'}
     site.scripted_agent({"Reach": [[work, {"verb": ["finish", {"summary": "Tried."}]}]]})
-    site.shell_agent(f"{reach('by reviewer')}; watchkeep call review approve=true", name="reviewer")
+    site.shell_agent(f"{reach('by reviewer')}; watchkeep call review '{APPROVAL}'", name="reviewer")
     # Everything that is guarded lies inside this one writable path.
     site.configure(
         setup=reach("by setup"), check=reach("by check"), review={"agent": "reviewer"}, writable=["${SCRATCH}/.."]

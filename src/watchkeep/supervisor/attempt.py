@@ -23,7 +23,8 @@ from watchkeep.supervisor.prompts import render
 
 def basis_of(tip: Tip, settings: Settings) -> str:
     """All that a held landing depends on."""
-    return repr((tip.commit, tip.hold, settings.setup, settings.check, settings.limits.check))
+    check = (settings.setup, settings.check, settings.limits.check, settings.sandbox, settings.writable)
+    return repr((tip.commit, tip.hold, *check))
 
 
 class Attempt:
@@ -36,12 +37,16 @@ class Attempt:
     async def land(self, tasks: Sequence[Task]) -> None:
         try:
             tip = await self._branch.tip()
-            if tip.hold:
-                await self._hold(tasks, Hold(HoldKind.BRANCH, tip.hold, basis_of(tip, self._settings)))
+            if cause := tip.hold or self._why_no_check():
+                await self._hold(tasks, Hold(HoldKind.BRANCH, cause, basis_of(tip, self._settings)))
             elif batch := await self._merge(tasks, tip):
                 await self._land_what_passes(batch, tip)
         except (WatchkeepError, OSError) as error:
             await self._count_fault(tasks, error)
+
+    def _why_no_check(self) -> str | None:
+        refused = self._context.surroundings.sandbox_refusal(self._settings)
+        return f"{refused.message} {refused.remedy}" if refused and self._settings.check else None
 
     async def _merge(self, tasks: Sequence[Task], tip: Tip) -> list[Merged]:
         git, protect = await self._branch.git(), self._settings.protect

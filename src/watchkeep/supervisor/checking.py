@@ -55,6 +55,7 @@ class ProjectChecks:
             grace=settings.limits.grace,
             resources=settings.resources.check.wanted,
             withheld=self._context.surroundings.withheld,
+            sandbox=settings.sandbox_of(None, self._context.home.root),
         )
         self._running[folder] = tasks
         try:
