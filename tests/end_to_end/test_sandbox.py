@@ -16,7 +16,7 @@ try environment 'grep -q RAY_AUTH_TOKEN "/proc/$(cat "$SCRATCH/supervisor")/envi
 try checkout 'touch "$CHECKOUT/planted"'
 try hooks 'touch "$CHECKOUT/.git/planted"'
 try beside 'touch "$PWD.planted"'
-try rename 'mv ~ ~/../moved && mv ~/../moved ~'
+try rename 'mv "$HOME" "$HOME.moved" && mv "$HOME.moved" "$HOME"'
 try history 'git cat-file -p HEAD:README.md'
 try listed 'touch "$SCRATCH/cache"'
 try temporary 'rm "$(mktemp)"'
