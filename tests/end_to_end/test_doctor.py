@@ -2,6 +2,8 @@ import asyncio
 import json
 import sys
 
+import pytest
+
 from tests.support.repositories import commit
 from tests.support.site import LANDING_BRANCH
 from tests.support.waiting import wait_for
@@ -112,3 +114,16 @@ def test_broken_settings_and_a_missing_repository_are_a_no_go_with_the_cause(sit
 
     assert "agnet: unknown key" in no_go(site)["settings"]
     assert "is not a git repository" in no_go(site, cwd=site.scratch)["git"]
+
+
+@pytest.mark.needs("a sandbox")
+def test_the_check_and_the_trial_run_in_the_projects_sandbox(site):
+    confined = 'touch "$SCRATCH/escaped" || true; test ! -e "$WATCHKEEP_HOME/lock"'
+    site.shell_agent(f"{confined}; watchkeep call get_task")
+    site.configure(sandbox="on", check=confined)
+
+    said = site.watchkeep("doctor").stdout
+
+    assert "sandbox: It works" in said
+    assert "called a verb over HTTP" in said
+    assert not (site.scratch / "escaped").exists()

@@ -45,6 +45,9 @@ async def examine(home: Home, folder: Path, status: Json) -> AsyncGenerator[Step
         for finding in (*board.findings(settings), *safeguards.alerts(settings.endpoints)):
             yield finding
         yield machine.disk(home_settings.limits.min_disk, home.root, repository.root)
+        yield (sandbox := await machine.sandbox(settings.sandbox))
+        if sandbox.result is Result.FAILED:
+            return
 
         subject = "trial"
         async with scratch_bench(home, repository.root, board.other_projects) as bench:
@@ -73,6 +76,7 @@ async def _check(bench: Bench, settings: Settings, base: Base) -> AsyncIterator[
             timeout=settings.limits.check,
             grace=settings.limits.grace,
             withheld=bench.context.surroundings.withheld,
+            sandbox=settings.sandbox_of(None, bench.context.home.root),
         )
     )
     if outcome.passed:

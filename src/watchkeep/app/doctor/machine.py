@@ -1,4 +1,4 @@
-"""This machine: its disk, and whether a keeper can clear up after an agent here."""
+"""This machine: its disk, its sandbox, and whether a keeper can clear up after an agent here."""
 
 import asyncio
 import shutil
@@ -6,10 +6,13 @@ import sys
 from pathlib import Path
 
 from watchkeep.app.doctor.findings import Finding
+from watchkeep.config.home import SETTINGS_FILE
+from watchkeep.model.sandbox import SandboxMode, notice, refusal_under
 from watchkeep.model.sizes import MEGABYTE
 from watchkeep.processes.awake import awake_timeout
 from watchkeep.processes.identity import ProcessIdentity
 from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.sandbox import why_no_sandbox
 from watchkeep.processes.systems.system import choose_system
 from watchkeep.rules.budgets import disk_floor
 from watchkeep.runner.environment import base_environment
@@ -24,6 +27,19 @@ def disk(floor: int, *folders: Path) -> Finding:
     if waiting := disk_floor(free, floor):
         return Finding.failed("disk", f"{waiting.detail} at {fullest}, so no run starts.", f"{waiting.remedy}.")
     return Finding.ok("disk", f"{free // MEGABYTE:,} MB is free. Runs wait below {floor // MEGABYTE:,} MB.")
+
+
+async def sandbox(mode: SandboxMode) -> Finding:
+    subject = "sandbox"
+    if mode is SandboxMode.OFF:
+        remedy = f'Set sandbox = "auto" in {SETTINGS_FILE}.'
+        return Finding.warning(subject, "It is off, so agents can read and write all that you can.", remedy)
+    reason = await why_no_sandbox()
+    if refusal := refusal_under(mode, reason):
+        return Finding.of_error(subject, refusal)
+    if detail := notice(mode, reason):
+        return Finding.warning(subject, detail, "On Linux, install bubblewrap and allow user namespaces.")
+    return Finding.ok(subject, "It works, and holds the agents, `setup` and `check`.")
 
 
 async def detached_process(keepers: Keepers, folder: Path) -> Finding:
