@@ -56,6 +56,8 @@ def test_a_file_saved_on_windows_is_read(read):
         ("[agents.mine]", "give it a `preset` or a `command`"),
         ('agent = "cluade"', "Did you mean 'claude'?"),
         ("", "name the default agent"),
+        ('writable = ["cache"]', "must start with /, ~ or a"),
+        ('writable = ["/a/${"]', "has a $ that names no variable"),
         ('agent = "codex"\nworkers =\xa02', r"The line reads 'workers =\xa02'"),
         ('agent = "codex', "not valid TOML"),
     ],
