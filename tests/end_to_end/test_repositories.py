@@ -99,3 +99,18 @@ def test_a_detached_head_with_no_base_is_refused_with_the_cause(site):
 
     site.shell_agent(AGENT)
     assert "no base" in site.watchkeep("run", "Note what you see", code=2).stderr
+
+
+def test_work_with_edits_inside_a_submodule_lands_only_once_they_are_undone(site):
+    one, _ = with_a_submodule(site)
+    one.configure(setup="touch library/built")
+    one.shell_agent(
+        "if [ -e seen.txt ]; then cat > seen.txt; git -C library checkout version.txt;"
+        "else echo First > seen.txt; echo Edited > library/version.txt; fi"
+    )
+
+    one.watchkeep("run", "Edit both")
+
+    told = one.landed_file("seen.txt")
+    assert "library/version.txt" in told
+    assert "library/built" not in told

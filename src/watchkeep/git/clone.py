@@ -24,15 +24,15 @@ CONFIG_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 async def check_out(repository: Repository, folder: Path, index: Path, commit: str, leaving: str | None = None) -> None:
     """Make `folder` a clone at `commit`. Files that `index` does not list are kept. Safe to repeat after a crash."""
     await on_disk(_make_room, folder, index)
-    old_submodules = await _submodules(repository, leaving) if leaving else set()
+    old_submodules = await pinned_submodules(repository, leaving) if leaving else set()
     if old_submodules:
-        outdated = old_submodules - await _submodules(repository, commit)
+        outdated = old_submodules - await pinned_submodules(repository, commit)
         await on_disk(_delete_inside, folder, [path for path, _ in outdated])
     git = await repository.git_on(folder, index)
     await git.run("read-tree", "--reset", "-u", commit)
     await write_git_folder(repository, folder, index, commit)
     if (folder / ".gitmodules").exists():
-        for path, pinned in await _submodules(repository, commit) - old_submodules:
+        for path, pinned in await pinned_submodules(repository, commit) - old_submodules:
             await _check_out_submodule(repository.root / path, folder / path, pinned)
 
 
@@ -126,7 +126,7 @@ def _config(repository: Repository) -> str:
     return "".join(f'[{section}]\n\t{key} = "{value}"\n' for section, key, value in entries)
 
 
-async def _submodules(repository: Repository, commit: str) -> set[tuple[str, str]]:
+async def pinned_submodules(repository: Repository, commit: str) -> set[tuple[str, str]]:
     """The path and the pinned commit of each."""
     entries = (record.split("\t", 1) for record in await repository.git.records("ls-tree", "-r", "-d", "-z", commit))
     return {(path, details.split()[2]) for details, path in entries if details.startswith(GITLINK)}
@@ -134,11 +134,17 @@ async def _submodules(repository: Repository, commit: str) -> set[tuple[str, str
 
 async def _check_out_submodule(source: Path, folder: Path, commit: str) -> None:
     """From the user's copy. Without one that has the commit, the folder stays empty, as in any new clone."""
+    if submodule := await users_copy(source, commit):
+        await fresh_clone(submodule, folder, commit)
+
+
+async def users_copy(source: Path, commit: str) -> Repository | None:
+    """The submodule in the user's checkout, if it is there and has the commit."""
     if not (source / ".git").exists():
-        return
+        return None
     try:
         submodule = await Repository.open(source)
         await submodule.git.run("cat-file", "-e", commit)
     except GitError:
-        return
-    await fresh_clone(submodule, folder, commit)
+        return None
+    return submodule

@@ -48,6 +48,8 @@ async def propose(
     saved = await SavedCommit.find(git, work)
     if saved is None:
         raise GitError.of(f"The saved work {work} is not in the repository.", "Run the task again.")
+    if saved.unsaved:
+        return Protected(_listed(saved.unsaved))
     tree = saved.tree
     if saved.base != onto:
         merged = await merge(git, saved.commit, onto, since=None if saved.base in ancestors else saved.base)

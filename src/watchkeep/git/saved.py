@@ -9,6 +9,7 @@ from watchkeep.git.program import Git, GitError
 
 SUBJECT = "Save the task's work so far"
 CONFLICT = "Watchkeep-Conflict: "
+UNSAVED = "Watchkeep-Unsaved: "
 LABEL = "Watchkeep-Marker: "
 
 
@@ -19,12 +20,22 @@ class SavedCommit:
     base: str
     conflicts: tuple[str, ...] = ()  # files that our merges left in conflict, and that nobody has edited since
     labels: tuple[str, ...] = ()  # what those merges wrote after their markers, which tells ours from any others
+    unsaved: tuple[str, ...] = ()  # edits inside submodules, which this commit cannot hold
 
     @classmethod
-    async def write(cls, git: Git, tree: str, base: str, conflicts: tuple[str, ...], labels: tuple[str, ...]) -> Self:
+    async def write(
+        cls,
+        git: Git,
+        tree: str,
+        base: str,
+        conflicts: tuple[str, ...],
+        labels: tuple[str, ...],
+        unsaved: tuple[str, ...] = (),
+    ) -> Self:
         trailers = [*(CONFLICT + json.dumps(path) for path in conflicts), *(LABEL + label for label in labels)]
+        trailers += [UNSAVED + json.dumps(path) for path in unsaved]
         message = "\n".join([SUBJECT, "", *trailers]).rstrip() + "\n"
-        return cls(await commit_tree(git, tree, [base], message), tree, base, conflicts, labels)
+        return cls(await commit_tree(git, tree, [base], message), tree, base, conflicts, labels, unsaved)
 
     @classmethod
     async def find(cls, git: Git, name: str) -> Self | None:
@@ -37,7 +48,8 @@ class SavedCommit:
             raise GitError.of(f"{name} is not work that Watchkeep saved.", "Move it back: `git reflog` lists its past.")
         conflicts = tuple(json.loads(line.removeprefix(CONFLICT)) for line in body if line.startswith(CONFLICT))
         labels = tuple(line.removeprefix(LABEL) for line in body if line.startswith(LABEL))
-        return cls(header.removeprefix("commit "), tree, parents[0], conflicts, labels)
+        unsaved = tuple(json.loads(line.removeprefix(UNSAVED)) for line in body if line.startswith(UNSAVED))
+        return cls(header.removeprefix("commit "), tree, parents[0], conflicts, labels, unsaved)
 
     async def marked_files(self, git: Git) -> set[str]:
         """The files that still hold a marker from one of our merges, wherever they have been moved."""

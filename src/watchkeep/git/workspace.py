@@ -18,6 +18,7 @@ from watchkeep.git.refs import Move, move_refs
 from watchkeep.git.repository import Repository
 from watchkeep.git.saved import SavedCommit
 from watchkeep.git.staging import ignored_additions, stage_everything, unstage
+from watchkeep.git.submodules import edits_in_submodules
 from watchkeep.git.workspace_state import WorkspaceState
 from watchkeep.model.work import SavedWork
 
@@ -83,6 +84,8 @@ class Workspace:
             await stage_everything(self._git, state.base)
             changes = await staged_changes(self._git, state.commit)
             await unstage(self._git, changes)
+            by_setup = await self._edits_in_submodules(state) - set(state.saved.unsaved if state.saved else ())
+            state = replace(state, setup_in_submodules=tuple(sorted(by_setup)))
             await self._store(replace(state, set_up=passed, setup_changes=tuple(changes)))
 
     async def remove(self) -> None:
@@ -116,14 +119,21 @@ class Workspace:
         own = edited if state.saved is None else await self._restage_own_change(state.base)
 
         tree = await self._git.text("write-tree")
+        unsaved = tuple(sorted(await self._edits_in_submodules(state) - set(state.setup_in_submodules)))
         saved = state.saved
         if saved is None:
-            saved = await SavedCommit.write(self._git, tree, state.base, (), ())
-        elif saved.tree != tree:
+            saved = await SavedCommit.write(self._git, tree, state.base, (), (), unsaved)
+        elif (saved.tree, saved.unsaved) != (tree, unsaved):
             untouched = set(saved.conflicts) - {change.path for change in edited}
-            saved = await SavedCommit.write(self._git, tree, state.base, tuple(sorted(untouched)), saved.labels)
+            saved = await SavedCommit.write(
+                self._git, tree, state.base, tuple(sorted(untouched)), saved.labels, unsaved
+            )
         await move_refs(self.repository, [Move(self.saved_ref, saved.commit)], "save")
         return await self._store(replace(state, saved=saved, setup_changes=tuple(by_setup))), sorted(own)
+
+    async def _edits_in_submodules(self, state: WorkspaceState) -> set[str]:
+        index = self._state_folder / "submodule-index"
+        return await edits_in_submodules(self.repository, self.folder, state.base, index)
 
     async def _restage_own_change(self, base: str) -> set[Change]:
         """What all saves together have changed, less the files that are ignored by now."""

@@ -16,6 +16,7 @@ class WorkspaceState:
     leaving: str | None = None  # set while the files are on their way from this commit to `commit`
     set_up: bool = False
     setup_changes: tuple[Change, ...] = ()  # what `setup` did to files that are not ignored
+    setup_in_submodules: tuple[str, ...] = ()
 
     @property
     def commit(self) -> str:
@@ -26,9 +27,10 @@ class WorkspaceState:
     def read(cls, file: Path) -> Self:
         fields = json.loads(file.read_bytes())
         if saved := fields["saved"]:
-            lists = {name: tuple(saved[name]) for name in ("conflicts", "labels")}
+            lists = {name: tuple(saved[name]) for name in ("conflicts", "labels", "unsaved")}
             fields["saved"] = SavedCommit(**saved | lists)
         fields["setup_changes"] = tuple(Change(*change) for change in fields["setup_changes"])
+        fields["setup_in_submodules"] = tuple(fields["setup_in_submodules"])
         return cls(**fields)
 
     def write(self, file: Path) -> None:
