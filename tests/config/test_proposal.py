@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from watchkeep.config.proposal import propose_commands, settings_text
+from watchkeep.config.proposal import propose_caches, propose_commands, settings_text
 from watchkeep.config.settings import Settings
 
 WITH_TESTS = '{"scripts": {"test": "vitest run"}}'
@@ -33,3 +33,9 @@ def test_the_check_is_proposed_from_the_repositorys_files(tmp_path, files, check
 def test_the_written_settings_read_back_as_they_were_given(check):
     text = settings_text(agent="codex", check=check, setup=None, base="feature/é")
     assert Settings.model_validate(tomllib.loads(text)) == Settings(agent="codex", check=check, base="feature/é")
+
+
+def test_the_caches_of_the_repositorys_tools_are_made_writable(tmp_path):
+    (tmp_path / "uv.lock").touch()
+    text = settings_text(agent="codex", check=None, setup=None, base="main", writable=propose_caches(tmp_path))
+    assert tomllib.loads(text)["writable"] == ["~/.cache/uv"]

@@ -1,8 +1,9 @@
 import pytest
 
 from watchkeep.config.files import SettingsFile, read_settings
+from watchkeep.config.home_settings import HomeSettings
 from watchkeep.config.installed import missing_program
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.settings import Settings
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.run_spec import Protocol
 

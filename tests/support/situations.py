@@ -1,6 +1,7 @@
 """Snapshots and conditions for the rules, built in a line."""
 
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.home_settings import HomeSettings
+from watchkeep.config.settings import Settings
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
 from watchkeep.model.snapshot import Snapshot

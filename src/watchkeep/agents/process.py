@@ -10,6 +10,7 @@ from watchkeep.model.run_spec import RunSpec
 from watchkeep.model.work import Exit
 from watchkeep.processes.awake import done_within
 from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.shielding import finish_anyway
 from watchkeep.processes.tree import Tree
 from watchkeep.processes.view import View
 
@@ -41,6 +42,10 @@ class AgentProcess:
 
     async def start(self, argv: Sequence[str], *, stdout: Consumer, stderr: Consumer | None = None) -> Tree:
         """Without a consumer of its own, stderr is part of stdout."""
+        # Once the program may be running, a cancellation must not lose the hold on it: its end has to be reported.
+        return await finish_anyway(self._start(argv, stdout, stderr))
+
+    async def _start(self, argv: Sequence[str], stdout: Consumer, stderr: Consumer | None) -> Tree:
         tree = self._tree = await self._keepers.start(
             argv,
             cwd=self._spec.workspace.folder,

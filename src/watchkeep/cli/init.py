@@ -47,7 +47,10 @@ def init(*, agent: str | None = None, check: str | None = None, client: Here) ->
     installed = proposal.installed_agents()
     agent = agent.lower() if agent else [*installed, *proposal.agents_without_adapter(), *PRESETS][0]
     check, setup = (check, None) if check is not None else proposal.propose_commands(repository.root)
-    path.write_text(proposal.settings_text(agent=agent, check=check, setup=setup, base=base), errors="replace")
+    caches = proposal.propose_caches(repository.root)
+    path.write_text(
+        proposal.settings_text(agent=agent, check=check, setup=setup, base=base, writable=caches), errors="replace"
+    )
     client.ask_here("register")
 
     others = [name for name in installed if name != agent]
@@ -56,8 +59,9 @@ def init(*, agent: str | None = None, check: str | None = None, client: Here) ->
         f"  agent: {agent}" + (f" (also installed: {wording.listed(others)})" if others else ""),
         f"  check: {check or 'none was found, so work lands unchecked until you set one'}",
         *([f"  setup: {setup}"] if setup else []),
+        *([f"  writable: {', '.join(caches)}"] if caches else []),
         f"  base:  {base}",
-        'Next: watchkeep run "A first task"',
+        'Next: watchkeep doctor, then watchkeep run "A first task"',
     )
     if agent not in installed:
         preset = PRESETS[agent]

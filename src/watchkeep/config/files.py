@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from watchkeep.config.settings import Table
 from watchkeep.config.spelling import suggestion
+from watchkeep.config.values import Table
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.sizes import TEXT_BYTES
 

@@ -3,11 +3,30 @@
 import json
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
 from watchkeep.config.presets import PRESETS
+
+# Where each tool keeps its downloads on Linux, by the file that gives it away. The sandbox must let it write there.
+_CACHES = {
+    "package.json": ("~/.npm",),
+    "pnpm-lock.yaml": ("~/.cache/pnpm", "~/.local/share/pnpm/store"),
+    "yarn.lock": ("~/.cache/yarn", "~/.yarn/berry"),
+    "bun.lock": ("~/.bun/install/cache",),
+    "uv.lock": ("~/.cache/uv",),
+    "poetry.lock": ("~/.cache/pypoetry",),
+    "Cargo.toml": ("~/.cargo/registry", "~/.cargo/git"),
+    "go.mod": ("~/.cache/go-build", "~/go/pkg"),
+    "pom.xml": ("~/.m2/repository",),
+    "gradlew": ("~/.gradle",),
+}
+
+
+def propose_caches(root: Path) -> list[str]:
+    return [cache for marker, caches in _CACHES.items() if (root / marker).exists() for cache in caches]
 
 
 def installed_agents() -> list[str]:
@@ -52,8 +71,10 @@ def propose_commands(root: Path) -> tuple[str | None, str | None]:
     return None, None
 
 
-def settings_text(*, agent: str, check: str | None, setup: str | None, base: str) -> str:
+def settings_text(*, agent: str, check: str | None, setup: str | None, base: str, writable: Sequence[str] = ()) -> str:
     templates = Environment(loader=PackageLoader("watchkeep.config"), trim_blocks=True, keep_trailing_newline=True)
     # JSON's strings are TOML's too, but for DEL.
     templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
-    return templates.get_template("watchkeep.toml.jinja").render(agent=agent, check=check, setup=setup, base=base)
+    return templates.get_template("watchkeep.toml.jinja").render(
+        agent=agent, check=check, setup=setup, base=base, writable=writable
+    )

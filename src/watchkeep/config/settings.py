@@ -1,51 +1,32 @@
-"""The keys of `watchkeep.toml` and of the home's `config.toml`, with their defaults. Durations are in seconds."""
+"""The keys of `watchkeep.toml`, with their defaults."""
 
 from pathlib import Path
-from string import Template
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from watchkeep.config.notify import Endpoint, endpoints_of
 from watchkeep.config.presets import PRESETS
 from watchkeep.config.spelling import suggestion
-from watchkeep.config.units import parse_duration, parse_size
+from watchkeep.config.values import (
+    HOUR,
+    MINUTE,
+    Amount,
+    AnyCase,
+    Argument,
+    Count,
+    Dollars,
+    Duration,
+    Flag,
+    FullPath,
+    Positive,
+    Size,
+    Table,
+    Words,
+)
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run_spec import AgentSpec, Permissions, Protocol, Resources, fingerprint
 from watchkeep.model.sandbox import SandboxMode, SandboxSpec
-from watchkeep.model.sizes import MEGABYTE
-
-MINUTE = 60.0
-HOUR = 60 * MINUTE
-
-
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _full_path(entry: str) -> str:
-    if not entry.startswith(("/", "~", "$")):
-        raise ValueError(f"{entry!r} must start with /, ~ or a ${{VARIABLE}}. The workspace is always writable")
-    if not Template(entry).is_valid():
-        raise ValueError(f"{entry!r} has a $ that names no variable. Write ${{NAME}}, or $$ for the sign itself")
-    return entry
-
-
-Duration = Annotated[float, BeforeValidator(parse_duration)]
-Positive = Annotated[int, Field(ge=1, strict=True)]
-Count = Annotated[int, Field(ge=0, strict=True)]
-Dollars = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
-Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
-Size = Annotated[int, BeforeValidator(parse_size)]
-Flag = Annotated[bool, Field(strict=True)]
-Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
-Words = Annotated[Argument, StringConstraints(strip_whitespace=True, min_length=1)]
-FullPath = Annotated[Words, AfterValidator(_full_path)]
-AnyCase = BeforeValidator(_lower)
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Limits(Table):
@@ -70,7 +51,7 @@ class Limits(Table):
 class ResourceSettings(Table):
     cpus: Amount = 1.0
     memory: Size | None = None
-    custom: dict[str, Amount] = {}
+    custom: dict[str, Amount] = Field(default_factory=dict)
 
     @property
     def wanted(self) -> Resources:
@@ -94,7 +75,7 @@ class Agent(Table):
     preset: Annotated[str | None, AnyCase] = None
     protocol: Annotated[Protocol | None, AnyCase] = None
     command: Annotated[tuple[Argument, ...], Field(min_length=1)] | None = None
-    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], Argument] = {}
+    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], Argument] = Field(default_factory=dict)
     permissions: Annotated[Permissions, AnyCase] = Permissions.ALLOW
     fallback: Words | None = None
     writable: tuple[FullPath, ...] = ()
@@ -145,8 +126,8 @@ class Settings(Table):
     sandbox: Annotated[SandboxMode, AnyCase] = SandboxMode.AUTO
     writable: tuple[FullPath, ...] = ()
     notify: Annotated[tuple[Words, ...], Field(repr=False)] = ()
-    agents: dict[str, Agent] = {}
-    jobs: dict[str, JobSettings] = {}
+    agents: dict[str, Agent] = Field(default_factory=dict)
+    jobs: dict[str, JobSettings] = Field(default_factory=dict)
     lead: LeadSettings | None = None
     review: ReviewSettings | None = None
     resources: ProjectResources = ProjectResources()
@@ -276,29 +257,3 @@ class Settings(Table):
 
 
 _PLAIN_AGENT = Agent()
-
-
-class HomeLimits(Table):
-    verb: Duration = 25.0
-    heartbeat: Duration = 5.0
-    stale: Duration = 12.0
-    keep: Duration = 14 * 24 * HOUR  # for what finished tasks leave in the home
-    min_disk: Size = 1024 * MEGABYTE
-
-    @model_validator(mode="after")
-    def _a_beat_can_be_fresh(self) -> Self:
-        if self.stale <= self.heartbeat:
-            raise ValueError("`stale` must be longer than `heartbeat`")
-        return self
-
-
-class ClusterSettings(Table):
-    lease: Duration = 30.0  # for which a run goes on without word from the supervisor
-    save_interval: Duration = 2 * MINUTE  # the most work that a lost machine takes with it
-
-
-class HomeSettings(Table):
-    workers: Positive = 16
-    hosts: tuple[Annotated[Words, AnyCase], ...] = ()  # more names under which the server may be reached
-    cluster: ClusterSettings = ClusterSettings()
-    limits: HomeLimits = HomeLimits()

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.home_settings import HomeSettings
+from watchkeep.config.settings import Settings
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.vitals import Vitals
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from watchkeep.config.home import Home
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.home_settings import HomeSettings
+from watchkeep.config.settings import Settings
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project

@@ -163,6 +163,8 @@ class LiveRun:
                 if await persist(partial(leads.begin_turn, action=observation)):
                     self.vitals = vitals.with_new_request(self.vitals)
                     await self._compose_and_prompt(self._assignment.prompt_for(message))
+                else:
+                    self._orders.discard(("message", message.id))  # another came first, and this one is still due
             case Usage():
                 await persist(partial(book_usage, run_id=self._run.id, usage=observation))
             case TurnEnded():

@@ -9,7 +9,8 @@ import structlog
 
 from watchkeep.alerts.outbox import Outbox
 from watchkeep.board import checks, landings, leads, runs
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.home_settings import HomeSettings
+from watchkeep.config.settings import Settings
 from watchkeep.model.commands import ToolsListed
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.loop import LoopHealth

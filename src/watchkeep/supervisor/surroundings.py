@@ -9,8 +9,9 @@ import structlog
 
 from watchkeep.config.files import SettingsFile
 from watchkeep.config.home import SETTINGS_FILE, Home
+from watchkeep.config.home_settings import HomeSettings
 from watchkeep.config.installed import missing_program
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.settings import Settings
 from watchkeep.model import sandbox
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.project import Project

@@ -12,8 +12,9 @@ from watchkeep.app.doctor.findings import Finding, Result
 from watchkeep.app.doctor.trial import try_agent
 from watchkeep.config.files import read_settings
 from watchkeep.config.home import SETTINGS_FILE, Home
+from watchkeep.config.home_settings import HomeSettings
 from watchkeep.config.installed import missing_program
-from watchkeep.config.settings import HomeSettings, Settings
+from watchkeep.config.settings import Settings
 from watchkeep.git.repository import Repository
 from watchkeep.model import wording
 from watchkeep.model.errors import WatchkeepError

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from watchkeep.config.settings import Settings
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.loop import LoopHealth, LoopState
-from watchkeep.model.project import Project
+from watchkeep.model.project import Project, Push
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
@@ -32,12 +32,17 @@ class ProjectState:
     def stopped(self) -> bool:
         return self.project.stopped_at is not None
 
+    @property
+    def failed_push(self) -> Push | None:
+        push = self.project.push
+        return push if push and push.problem and self.settings and self.settings.remote else None
+
     def needs_of(self, task: int) -> list[Need]:
         return [need for need in self.needs if task in need.tasks]
 
     @property
     def need_count(self) -> int:
-        others = (self.stopped, self.settings_problem, self.lead_wait, *self.failing_endpoints)
+        others = (self.stopped, self.settings_problem, self.lead_wait, self.failed_push, *self.failing_endpoints)
         return len(self.needs) + sum(map(bool, others))
 
 

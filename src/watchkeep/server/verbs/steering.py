@@ -1,32 +1,21 @@
 """Verbs that add and change tasks other than the caller's own."""
 
+from dataclasses import replace
+
 from watchkeep.board import goals, stops, tasks
 from watchkeep.board.callers import changeable_task
 from watchkeep.board.children import require_room
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.run import Actor, Role, Run
-from watchkeep.model.status import Status
-from watchkeep.model.task import Task
-from watchkeep.server.arguments import Arguments, Flag, Id, Priority, Text, Title, Words
+from watchkeep.server.arguments import Flag, Id
 from watchkeep.server.reply import Reply
+from watchkeep.server.task_fields import NewTask, TaskChanges
 from watchkeep.server.verbs.call import Call, Repeats
 from watchkeep.server.verbs.verb import verb
 from watchkeep.store.transaction import Transaction
 
 
-class AddTask(Arguments):
-    title: Title
-    body: Text = ""
-    """All that its agent needs to know. It does not see your conversation."""
-    after: tuple[Id, ...] = ()
-    """Tasks that must be done first."""
-    agent: Words | None = None
-    priority: Priority = 0
-    """Higher goes first."""
-    backlog: Flag = False
-    """True: not to be started yet."""
-    goal: Flag = False
-    """True: for you to plan later, instead of for a worker."""
+class AddTask(NewTask):
     parent: Id | None = None
     """The goal that it is a part of. This also stands in for that goal's canceled tasks."""
 
@@ -35,32 +24,22 @@ class AddTask(Arguments):
 async def add_task(call: Call, arguments: AddTask) -> Reply:
     """Add a task for a worker to do."""
     settings = await call.settings()
-    agent = arguments.agent and settings.require_agent(arguments.agent).name
 
     def add(tx: Transaction, run: Run) -> Reply:
         if arguments.parent is not None:
             goal = goals.claim_goal(tx, changeable_task(tx, run, arguments.parent))
             require_room(tx, goal, 1, settings.delegation)
             goals.deal_with_canceled(tx, goal)
-        fields = arguments.model_dump(exclude={"backlog", "agent"})
-        status = Status.BACKLOG if arguments.backlog else Status.PENDING
-        task = tasks.add_task(tx, Task(project=run.project, status=status, agent=agent, **fields), Actor.LEAD)
+        draft = replace(arguments.draft(run.project, settings), parent=arguments.parent)
+        task = tasks.add_task(tx, draft, Actor.LEAD)
         return Reply(message=f"Task {task.id} is {task.status}.", data={"task": task.id})
 
     return await call.write(add)
 
 
-class UpdateTask(Arguments):
-    task: Id
+class UpdateTask(TaskChanges):
     cancel: Flag = False
     """Give the task and its descendants up for good. This is all that a worker may do, and only to its children."""
-    title: Title | None = None
-    body: Text | None = None
-    after: tuple[Id, ...] | None = None
-    agent: Words | None = None
-    priority: Priority | None = None
-    backlog: Flag | None = None
-    """False takes the task out of the backlog, so that it starts."""
     accept: Flag = False
     """For a goal: it can be done without its canceled tasks."""
 
@@ -69,14 +48,12 @@ class UpdateTask(Arguments):
 async def update_task(call: Call, arguments: UpdateTask) -> Reply:
     """Change or cancel a task. What you leave out stays as it is."""
     project = await call.project()
-    changes = arguments.model_dump(exclude={"task", "cancel", "accept"}, exclude_none=True)
-    if arguments.agent:
-        changes["agent"] = call.backend.supervision.settings(project).require_agent(arguments.agent).name
+    changes = arguments.edit(call.backend.supervision.settings(project))
 
     def update(tx: Transaction, run: Run) -> Reply:
         task = changeable_task(tx, run, arguments.task)
         goals.refuse_if_a_persons(tx, task)
-        if run.role is not Role.LEAD and (task.id == run.task or changes or not arguments.cancel):
+        if run.role is not Role.LEAD and (task.id == run.task or changes != tasks.Edit() or not arguments.cancel):
             raise WatchkeepError(Code.FORBIDDEN, "A worker can only cancel its children.", "Set `cancel`, on a child.")
         if arguments.cancel:
             stops.cancel_task(tx, task.id, run.actor)
@@ -86,7 +63,7 @@ async def update_task(call: Call, arguments: UpdateTask) -> Reply:
                 Code.FORBIDDEN, f"Task {task.id} is blocked.", "Mend its text, or leave it to a person."
             )
         else:
-            tasks.edit_task(tx, task.id, tasks.Edit(**changes), Actor.LEAD)
+            tasks.edit_task(tx, task.id, changes, Actor.LEAD)
             if arguments.accept:
                 goals.accept(tx, tx.tasks[task.id])
         return Reply(message=f"Task {task.id} is {tx.tasks[task.id].status}.", data={"task": task.id})
