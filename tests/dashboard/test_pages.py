@@ -5,9 +5,11 @@ from contextlib import closing
 import pytest
 
 from tests.support.repositories import git, make_repository
+from watchkeep.board.pushes import record_push
 from watchkeep.git.repository import Repository
 from watchkeep.model.loop import LoopHealth
 from watchkeep.model.observations import Fault, FaultKind
+from watchkeep.model.project import Push
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
 from watchkeep.report.diffs import MOST_LINES, Diff
@@ -27,15 +29,16 @@ async def test_an_empty_home_and_a_wrong_address_say_what_to_do(board, get):
 
 
 async def test_what_ails_the_supervisor_is_on_the_board(board, get, monkeypatch):
-    board.configure(notify=["json://${NOT_SET_ANYWHERE}"])
+    board.configure(notify=["json://${NOT_SET_ANYWHERE}"], remote="origin")
     run = await board.start()
+    await board.store.write(lambda tx: record_push(tx, 1, Push("origin", "landed", "0" * 40, "Diverged", failures=2)))
     await run.exit(75, fault=Fault(FaultKind.USAGE_LIMIT, "Out of credit"))
     (board.repository / "watchkeep.toml").write_text("wrokers = 2")
     failing = LoopHealth("dispatch", 2, "The disk is gone", board.now + 5)
     monkeypatch.setattr(board.backend.supervision, "loops", lambda: [failing])
 
     text = (await get("/")).text
-    for words in ("Paused agent", "Out of credit", "NOT_SET_ANYWHERE", "wrokers", "The disk is gone"):
+    for words in ("Paused agent", "Out of credit", "NOT_SET_ANYWHERE", "wrokers", "The disk is gone", "Diverged"):
         assert words in text
 
 
