@@ -10,7 +10,7 @@ import psutil
 from tests.support.repositories import git, make_repository
 from tests.support.waiting import PATIENCE, eventually
 from watchkeep.model.commands import End, Launch, Prompt
-from watchkeep.model.observations import Ended, Output, Prepared, Pulse, Ready, TurnEnded, Usage
+from watchkeep.model.observations import Ended, Output, Placed, Prepared, Pulse, Queued, Ready, TurnEnded, Usage
 from watchkeep.model.run_spec import AgentSpec, Protocol, RunLimits, RunSpec, WorkspaceSpec
 
 # Longer than a test may take, so that a wait which should have been cut short fails the test.
@@ -116,7 +116,7 @@ class WatchedRun:
         return [observation for observation in self.observations if isinstance(observation, kind)]
 
     async def next(self, kind):
-        """The next observation, output, pulses and usage aside, which must be of this kind."""
+        """The next observation, placing, output, pulses and usage aside, which must be of this kind."""
         observation = await asyncio.wait_for(self._unread.get(), PATIENCE)
         assert isinstance(observation, kind), (observation, self.transcript[-2000:])
         return observation
@@ -142,5 +142,5 @@ class WatchedRun:
 
     def _observe(self, observation):
         self.observations.append(observation)
-        if not isinstance(observation, Output | Pulse | Usage):
+        if not isinstance(observation, Queued | Placed | Output | Pulse | Usage):
             self._unread.put_nowait(observation)

@@ -8,6 +8,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from watchkeep.app.home_lock import SupervisorRecord
 from watchkeep.app.web_server import listen, serving
 from watchkeep.app.wiring import assemble
+from watchkeep.cluster.addresses import Addresses, host_of
 from watchkeep.config.home import Home
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.processes.identity import ProcessIdentity
@@ -22,18 +23,21 @@ _DESCRIPTORS = 8192
 
 
 @asynccontextmanager
-async def hosting(home: Home, *, all_projects: bool, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Backend]:
+async def hosting(
+    home: Home, *, all_projects: bool, host: str = "127.0.0.1", port: int = 0, cluster: Addresses | None = None
+) -> AsyncIterator[Backend]:
     """The caller holds the home's lock. Leaving ends every run in order."""
     _raise_descriptor_limit()
     listener, url = listen(host, port) if port else _listen_as_before(home, host)
     with listener:
-        async with assemble(home, url, all_projects=all_projects) as (supervisor, backend):
+        async with assemble(home, url, all_projects=all_projects, cluster=cluster) as (supervisor, backend):
             if supervisor.home_problem:
                 raise supervisor.home_problem
             gateway = Gateway(backend)
+            names = own_names(host) | ({host_of(cluster.url)} if cluster and cluster.url else set())
             async with (
                 aclosing(McpEndpoint(gateway)) as mcp,
-                serving(create_api(gateway, mcp, home.operator_token(), own_names(host)), listener),
+                serving(create_api(gateway, mcp, home.operator_token(), names), listener),
                 supervisor.running(),
             ):
                 me = ProcessIdentity.current()

@@ -5,11 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from watchkeep.app.database_lock import database_lock
+from watchkeep.cluster.addresses import Addresses
+from watchkeep.cluster.leases import Leases, MindingLeases
 from watchkeep.config.home import Home
+from watchkeep.config.home_settings import HomeSettings
 from watchkeep.processes.keepers import Keepers
 from watchkeep.processes.sandbox import why_no_sandbox
-from watchkeep.runner.checks import LocalChecker
+from watchkeep.runner.checks import Checker, LocalChecker
 from watchkeep.runner.local import LocalRunner
+from watchkeep.runner.protocol import Runner
 from watchkeep.server.backend import Backend
 from watchkeep.store.store import Store
 from watchkeep.supervisor.context import Context
@@ -18,10 +22,38 @@ from watchkeep.supervisor.surroundings import Surroundings
 
 
 @asynccontextmanager
-async def assemble(home: Home, url: str | None, *, all_projects: bool) -> AsyncIterator[tuple[Supervisor, Backend]]:
+async def assemble(
+    home: Home, url: str | None, *, all_projects: bool, cluster: Addresses | None = None
+) -> AsyncIterator[tuple[Supervisor, Backend]]:
+    url_for_runs = cluster.url_for_nodes(url) if cluster and url else url
     location = os.environ.get("WATCHKEEP_DATABASE") or home.board
     async with Store(location) as store, database_lock(location), Keepers(home.keeper_records) as keepers:
-        surroundings = Surroundings(home, all_projects=all_projects, why_no_sandbox=await why_no_sandbox())
-        context = Context(home, store, surroundings, LocalRunner(keepers), LocalChecker(keepers), url or "")
-        supervisor = Supervisor(context, keepers.recover)
-        yield supervisor, Backend(home, store, supervisor, url)
+        surroundings = Surroundings(
+            home, all_projects=all_projects, runs_here=cluster is None, why_no_sandbox=await why_no_sandbox()
+        )
+        async with _runner_and_checker(home, keepers, surroundings, cluster) as (runner, checker):
+            supervisor = Supervisor(
+                Context(home, store, surroundings, runner, checker, url_for_runs or ""), keepers.recover
+            )
+            yield supervisor, Backend(home, store, supervisor, url)
+
+
+@asynccontextmanager
+async def _runner_and_checker(
+    home: Home, keepers: Keepers, surroundings: Surroundings, cluster: Addresses | None
+) -> AsyncIterator[tuple[Runner, Checker]]:
+    local, leases = LocalRunner(keepers), Leases(home)
+    if cluster is None:
+        yield MindingLeases(local, leases), LocalChecker(keepers)
+        return
+    # Imported late, because every command on a home without a supervisor comes through this module.
+    from watchkeep.cluster.checker import RayChecker
+    from watchkeep.cluster.link import Link
+    from watchkeep.cluster.runner import RayRunner
+
+    def settings() -> HomeSettings:
+        return surroundings.home_settings
+
+    link = Link(cluster.head, home.root / "ray.log")
+    async with link.kept_up():
+        yield RayRunner(link, leases, local, settings), RayChecker(link, settings)

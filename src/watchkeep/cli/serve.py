@@ -11,6 +11,7 @@ from watchkeep.app.logs import configure_logs
 from watchkeep.app.signals import told_to_end
 from watchkeep.cli.client import Client
 from watchkeep.cli.terminal import say, warn
+from watchkeep.cluster.addresses import Addresses
 from watchkeep.config.home import SETTINGS_FILE
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.server.commands.catalogue import execute
@@ -19,7 +20,7 @@ from watchkeep.store.failures import Unreachable
 _RETRY = 3.0
 
 
-def serve_home(client: Client, host: str, port: int, *, json_logs: bool) -> None:
+def serve_home(client: Client, host: str, port: int, cluster: Addresses | None, *, json_logs: bool) -> None:
     async def serve() -> None:
         ended = told_to_end()
         async with AsyncExitStack() as stack:
@@ -27,7 +28,7 @@ def serve_home(client: Client, host: str, port: int, *, json_logs: bool) -> None
             while backend is None and not ended.is_set():
                 try:
                     backend = await stack.enter_async_context(
-                        hosting(client.home, all_projects=True, host=host, port=port)
+                        hosting(client.home, all_projects=True, host=host, port=port, cluster=cluster)
                     )
                 except Unreachable as error:
                     if not os.environ.get("WATCHKEEP_DATABASE"):

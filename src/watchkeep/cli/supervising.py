@@ -36,7 +36,13 @@ def run(
 
 
 def serve(
-    *, host: str = "127.0.0.1", port: int = 0, log_format: Literal["text", "json"] = "text", client: Here
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    ray: str | None = None,
+    url: str | None = None,
+    log_format: Literal["text", "json"] = "text",
+    client: Here,
 ) -> None:
     """Supervise all projects of this home, until signalled.
 
@@ -46,13 +52,20 @@ def serve(
         The address to listen on. Default: 127.0.0.1.
     port
         The port to listen on. Default: the last one, or a free one.
+    ray
+        Put runs and checks on the Ray cluster whose head is at this HOST:PORT.
+    url
+        With --ray, where its nodes reach this supervisor. Default: where it listens.
     log_format
         Of the log, on stderr and in the home.
     """
     refuse_inside_a_run()
+    if url is not None and ray is None:
+        raise WatchkeepError(Code.INVALID_INPUT, "--url is for the nodes of a cluster.", "Add --ray, or leave it out.")
     from watchkeep.cli.serve import serve_home
+    from watchkeep.cluster.addresses import Addresses
 
-    serve_home(client, host, port, json_logs=log_format == "json")
+    serve_home(client, host, port, None if ray is None else Addresses(ray, url), json_logs=log_format == "json")
 
 
 def demo(*, keep: Switch = False) -> None:

@@ -1,0 +1,149 @@
+"""One run or one check on a node. Its methods are what the supervisor can call, in about this order."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import structlog
+
+from watchkeep.cluster.backlog import Backlog, News
+from watchkeep.cluster.folders import Folders, claimed_folders
+from watchkeep.cluster.mirror import Mirror, Source
+from watchkeep.config.home import Home
+from watchkeep.git.repository import Repository
+from watchkeep.git.transfer import Pack, empty_pack
+from watchkeep.git.workspace import Workspace
+from watchkeep.model.commands import Command
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.observations import Ended, Observation, Prepared
+from watchkeep.model.run_spec import RunSpec, WorkspaceSpec
+from watchkeep.model.work import Outcome
+from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.racing import first_of
+from watchkeep.runner.checks import CheckSpec, LocalChecker
+from watchkeep.runner.run import Run
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+Spec = TypeVar("Spec", RunSpec, CheckSpec)
+
+
+class Host:
+    _folders: Folders
+    _keepers: Keepers
+    _mirror: Mirror
+    _pack: Pack
+    _repository: Repository
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._held = AsyncExitStack()
+        self._transfer = AsyncExitStack()
+        self._commands: asyncio.Queue[Command] = asyncio.Queue()
+        self._backlog = Backlog()
+        self._work: asyncio.Task[Any] | None = None
+
+    async def renew_lease(self) -> None:
+        """Any call does, and this one does nothing else."""
+
+    async def open(self, source: Source, like: Path) -> tuple[set[str], list[str]]:
+        """The objects that this node lacks, and some that it has."""
+        self._home.create()
+        node = self._home.root / "node"
+        self._folders = await self._held.enter_async_context(claimed_folders(node, like))
+        self._keepers = Keepers(self._folders.keeper_records)
+        self._held.push_async_exit(self._transfer)
+        self._mirror = Mirror(node, source, self._folders.repository)
+        lacking_and_had = await self._mirror.begin()
+        self._pack = await self._transfer.enter_async_context(empty_pack(self._mirror.git, self._mirror.objects))
+        return lacking_and_had
+
+    async def append_to_pack(self, piece: bytes) -> None:
+        await self._pack.append(piece)
+
+    async def take_in(self, has_pack: bool) -> None:
+        if has_pack:
+            await self._pack.store()
+        await self._transfer.aclose()
+        self._repository = await self._mirror.complete()
+
+    async def check(self, spec: CheckSpec) -> Outcome:
+        here = replace(self._guarded(spec), repository=self._folders.repository, folder=self._folders.workspace)
+        return await self._begin(LocalChecker(self._keepers).check(here))
+
+    async def start_run(self, spec: RunSpec, save_interval: float) -> None:
+        workspace = replace(spec.workspace, repository=self._folders.repository, folder=self._folders.workspace)
+        self._begin(self._run(replace(self._guarded(spec), workspace=workspace), save_interval))
+
+    async def obey(self, command: Command) -> None:
+        self._commands.put_nowait(command)
+
+    async def news(self) -> list[News]:
+        return await self._backlog.take()
+
+    async def fill_pack(self, commit: str, had: list[str]) -> int:
+        await self._transfer.aclose()
+        objects = self._repository.common_dir / "objects"
+        self._pack = await self._transfer.enter_async_context(empty_pack(self._repository.git, objects))
+        return await self._pack.fill([commit], had)
+
+    async def read_pack(self, offset: int) -> bytes:
+        return await self._pack.read(offset)
+
+    async def close(self) -> None:
+        """Leaves no process and no folder. The trees are ended at once, since the supervisor counts on the time."""
+        try:
+            if self._work:
+                self._work.cancel()
+                await self._keepers.__aexit__()
+                await asyncio.wait([self._work])
+        finally:
+            await self._held.aclose()
+
+    def _guarded(self, spec: Spec) -> Spec:
+        """Keeps this node's home from the sandbox, and Ray's token, which would run anything on any node."""
+        return replace(
+            spec,
+            withheld=spec.withheld | {name for name in os.environ if name.startswith("RAY_")},
+            sandbox=replace(spec.sandbox, hidden=(self._home.root, Path.home() / ".ray")),
+        )
+
+    def _begin(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = self._work = asyncio.create_task(work)
+        return task
+
+    async def _run(self, spec: RunSpec, save_interval: float) -> None:
+        # One for the run and for the saves in between, so that they take turns.
+        workspace = Workspace(self._repository, spec.workspace.folder, spec.workspace.saved_ref)
+        savable, ended = asyncio.Event(), asyncio.Event()
+
+        async def open_workspace(_: WorkspaceSpec) -> Workspace:
+            return workspace
+
+        def observe(observation: Observation) -> None:
+            if isinstance(observation, Prepared) and not spec.workspace.disposable:
+                savable.set()
+            elif isinstance(observation, Ended):
+                ended.set()
+            self._backlog.add(observation)
+
+        async def keep_saving() -> None:
+            await savable.wait()
+            while not ended.is_set():
+                await asyncio.sleep(save_interval)
+                await self._save(workspace)
+
+        await first_of(Run(spec, self._keepers, open_workspace, observe).carry_out(self._commands), keep_saving())
+
+    async def _save(self, workspace: Workspace) -> None:
+        try:
+            if saved := await workspace.save():
+                self._backlog.add(saved)
+        except (WatchkeepError, OSError) as error:
+            # The agent is at work, so a file may well vanish while git reads it.
+            log.warning("a save failed, and is tried again after the interval", cause=str(error))

@@ -1,0 +1,150 @@
+"""The supervisor's side of one actor: gets it a node, calls it, keeps its lease, and moves commits both ways."""
+
+import asyncio
+import itertools
+import pickle
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from watchkeep.cluster.actor import Answer, Call
+from watchkeep.cluster.host import Host
+from watchkeep.cluster.link import Link
+from watchkeep.cluster.mirror import Source
+from watchkeep.cluster.wire import Create, Deliver, Lost, Unanswered
+from watchkeep.git.repository import Repository
+from watchkeep.git.transfer import empty_pack, require_whole
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.model.run_spec import Resources
+from watchkeep.processes.racing import first_of
+from watchkeep.processes.recovery import longest_ending
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+NO_ROOM = "No machine of the cluster has room for it yet."
+_RETRY = 0.5
+_RENEWALS = 5  # in the time of one lease
+_numbers = itertools.count()
+
+
+class Remote:
+    def __init__(self, link: Link, lease: float, grace: float) -> None:
+        self.machine = ""
+        self.longest_life = lease + longest_ending(grace)  # of its processes, after its last answer
+        self._link = link
+        self._lease = lease
+        self._actor: int | None = None
+        self._its_clock = 0.0
+        self._heard_at = 0.0
+
+    async def place(self, resources: Resources, source: Source, repository: Repository, like: Path) -> None:
+        """Returns once an actor has a node and the commits. Nothing runs yet, so one that is lost is just replaced."""
+        while True:
+            try:
+                await self._create(resources)
+                return await self.while_leased(self._send_commits(source, repository, like))
+            except (Lost, Unanswered):
+                self.kill()
+            await asyncio.sleep(_RETRY)
+
+    async def while_leased(self, work: Coroutine[Any, Any, T]) -> T:
+        """Raises Lost, and cancels the work, if the lease cannot be kept."""
+        results = []
+
+        async def keep_result() -> None:
+            results.append(await work)
+
+        try:
+            await first_of(keep_result(), self._keep_lease())
+        finally:
+            work.close()  # it may never have been started
+        return results[0]
+
+    async def call(
+        self, method: Callable[Concatenate[Host, P], Coroutine[Any, Any, T]], *arguments: P.args, **_: P.kwargs
+    ) -> T:
+        """Tries until it is answered, so use it `while_leased`. The actor carries it out only once."""
+        assert self._actor is not None
+        number = next(_numbers)
+        while True:
+            call = Call(method.__name__, arguments, number, self._its_clock + self._lease)
+            try:
+                answer: Answer = pickle.loads(await self._link.ask(Deliver(self._actor, pickle.dumps(call))))
+            except Unanswered:
+                await asyncio.sleep(_RETRY)
+                continue
+            if not isinstance(answer.result, Lost):
+                self._hear(answer.clock)
+            if isinstance(answer.result, Exception):
+                raise answer.result
+            return cast(T, answer.result)
+
+    async def fetch(self, repository: Repository, commit: str, had: list[str]) -> None:
+        size = await self.call(Host.fill_pack, commit, had)
+        async with empty_pack(repository.git, repository.common_dir / "objects") as pack:
+            offset = 0
+            while offset < size:
+                piece = await self.call(Host.read_pack, offset)
+                await pack.append(piece)
+                offset += len(piece)
+            await pack.store()
+        await require_whole(repository.git, commit)
+
+    async def close(self) -> bool:
+        """Whether the actor has confirmed that it left no process."""
+        try:
+            await self.while_leased(self.call(Host.close))
+        except (Lost, WatchkeepError):
+            return False
+        finally:
+            self.kill()
+        return True
+
+    def kill(self) -> None:
+        """Ray frees what the actor holds, or takes it out of the queue."""
+        if self._actor is not None:
+            self._link.kill(self._actor)
+            self._actor = None
+
+    async def wait_out(self) -> None:
+        """Returns once its processes must be gone, even on a machine that is cut off."""
+        self.kill()
+        await asyncio.sleep(self._heard_at + self.longest_life - time.monotonic())
+
+    async def _create(self, resources: Resources) -> None:
+        self._actor = next(_numbers)
+        theirs, self.machine, self._its_clock = await self._link.ask(Create(self._actor, resources))
+        self._heard_at = time.monotonic()
+        if theirs != (ours := version("watchkeep")):
+            raise WatchkeepError(
+                Code.INVALID_STATE,
+                f"The node {self.machine} has Watchkeep {theirs}, and the supervisor has {ours}.",
+                "Install the same version on both.",
+            )
+
+    async def _send_commits(self, source: Source, repository: Repository, like: Path) -> None:
+        lacking, had = await self.call(Host.open, source, like)
+        if lacking:
+            async with empty_pack(repository.git, repository.common_dir / "objects") as pack:
+                size, offset = await pack.fill(lacking, had), 0
+                while offset < size:
+                    piece = await pack.read(offset)
+                    await self.call(Host.append_to_pack, piece)
+                    offset += len(piece)
+        await self.call(Host.take_in, bool(lacking))
+
+    async def _keep_lease(self) -> None:
+        while (left := self._heard_at + self._lease - time.monotonic()) > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self.call(Host.renew_lease)
+                await asyncio.sleep(self._lease / _RENEWALS)
+        raise Lost(f"it did not answer for {self._lease:g} s")
+
+    def _hear(self, clock: float) -> None:
+        if clock > self._its_clock:
+            self._its_clock, self._heard_at = clock, time.monotonic()
