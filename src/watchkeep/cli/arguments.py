@@ -17,6 +17,7 @@ from watchkeep.cli import (
     jobs,
     lead,
     reading,
+    rehearse,
     report,
     supervising,
 )
@@ -25,7 +26,7 @@ from watchkeep.config.home import Home
 from watchkeep.model.errors import Code, WatchkeepError
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (supervising.demo, init.init, doctor.doctor, supervising.run, supervising.serve),
+    "Start": (supervising.demo, init.init, doctor.doctor, rehearse.rehearse, supervising.run, supervising.serve),
     "Queue": (changing.add, importing.import_, changing.edit, changing.cancel),
     "Look": (
         reading.status,

@@ -1,1 +1,1 @@
-"""A scripted agent and the sample project that it works on."""
+"""A scripted agent, the sample project that it works on, and the night of faults."""

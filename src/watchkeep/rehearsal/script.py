@@ -13,6 +13,7 @@ The state folder's `prompts.jsonl`, `replies.jsonl` and `requests.jsonl` record 
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ class Script:
     def knows(self, session: str) -> bool:
         return self._first_prompt_file(session).exists()
 
-    def next_turn(self, session: str, prompt: str) -> list[Step]:
+    def next_turn(self, session: str, prompt: str) -> Iterable[Step]:
         memory = self._first_prompt_file(session)
         if not memory.stat().st_size:
             memory.write_text(json.dumps(prompt))

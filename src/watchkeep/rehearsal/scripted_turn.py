@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
@@ -33,11 +33,10 @@ class Turn:
         self._stop_reason: str | None = None
         self.usage: dict[str, int] | None = None
 
-    def play(self, steps: list[Step]) -> str:
-        """Return the stop reason."""
-        for step in steps:
-            if self._cancelled.is_set() or self._stop_reason:
-                break
+    def play(self, steps: Iterable[Step]) -> str:
+        """Return the stop reason. No step is asked for once the turn is over, since a generator may act to give one."""
+        remaining = iter(steps)
+        while not (self._cancelled.is_set() or self._stop_reason) and (step := next(remaining, None)) is not None:
             [(name, value)] = step.items()
             if not (play_step := getattr(self, f"_step_{name}", None)):
                 raise RpcError(-32603, f"The script has an unknown step: {name}")

@@ -1,0 +1,83 @@
+"""Runs a rehearsal in a temporary folder, and prints its verdict."""
+
+import asyncio
+import secrets
+import shlex
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from watchkeep.app.home_lock import SupervisorRecord
+from watchkeep.app.signals import told_to_end
+from watchkeep.cli.client import Client, Json, SupervisorLostError
+from watchkeep.cli.terminal import say, say_json, warn
+from watchkeep.processes.racing import first_of
+from watchkeep.processes.sandbox import why_no_sandbox
+from watchkeep.rehearsal.night import rehearse
+from watchkeep.rehearsal.plan import TASKS, Plan
+from watchkeep.rehearsal.project import NightProject
+from watchkeep.rehearsal.verdict import Verdict
+
+
+def show_rehearsal(seed: int | None, *, as_json: bool, keep: bool) -> bool:
+    began = time.monotonic()
+    plan = Plan.of(secrets.randbelow(1_000_000) if seed is None else seed)
+    tell = warn if as_json else say
+    tell(f"Rehearsing seed {plan.seed}: {TASKS} tasks, with faults, in about a minute.")
+    project = NightProject(Path(tempfile.mkdtemp(prefix="watchkeep-rehearsal-")).resolve())
+    try:
+        verdict, no_sandbox = asyncio.run(_judge(plan, project, tell))
+    finally:
+        if keep:
+            tell("To look around:", f"  export WATCHKEEP_HOME={shlex.quote(str(project.home.root))}")
+            tell(f"  cd {shlex.quote(str(project.repository))}", f"The agents' ledger is {project.ledger.file}")
+        else:
+            shutil.rmtree(project.folder, ignore_errors=True)
+    seconds = round(time.monotonic() - began, 1)
+    if as_json:
+        counters = {name: len(cases) for name, cases in verdict.findings.items()}
+        say_json(
+            {"seed": plan.seed, "passed": verdict.passed, **counters}
+            | {"findings": verdict.findings, "faults": verdict.faults, "missing_faults": verdict.missing_faults}
+            | {"tasks": TASKS, "landed": verdict.landed, "runs": verdict.runs, "seconds": seconds}
+            | {"sandbox": no_sandbox is None, "kept": str(project.folder) if keep else None}
+        )
+    else:
+        _print(verdict)
+        where = f"without the sandbox, as {no_sandbox}" if no_sandbox else "in the sandbox"
+        say("", f"{verdict.landed} of {TASKS} tasks landed in {verdict.runs} runs and {seconds:.0f} s, {where}.")
+        say("Passed." if verdict.passed else f"Failed. To look into it: watchkeep rehearse --seed {plan.seed} --keep")
+    return verdict.passed
+
+
+async def _judge(plan: Plan, project: NightProject, tell: Callable[[str], None]) -> tuple[Verdict, str | None]:
+    """A signal cancels the night once, so that a second one cannot cut its clean-up short."""
+    interrupted = told_to_end()
+    night = asyncio.create_task(rehearse(plan, project, partial(_ask, Client(project.home, project.repository)), tell))
+    await first_of(asyncio.wait([night]), interrupted.wait())
+    if night.cancel():
+        await asyncio.wait([night])
+        raise KeyboardInterrupt
+    return Verdict.of(night.result()), await why_no_sandbox()
+
+
+def _ask(client: Client, command: str, arguments: Json) -> Json:
+    """Never in this process, whose environment may name the user's own database."""
+    try:
+        if record := SupervisorRecord.read(client.home):
+            return client.ask_supervisor(record, command, arguments)
+    except ConnectionRefusedError:
+        raise SupervisorLostError from None
+    raise SupervisorLostError
+
+
+def _print(verdict: Verdict) -> None:
+    say("", "Faults that happened")
+    for name, times in verdict.faults.items():
+        say(f"  {name:<22}{times}{'  too few for this night to count' if name in verdict.missing_faults else ''}")
+    say("", "What went wrong")
+    for name, cases in verdict.findings.items():
+        say(f"  {name:<22}{len(cases)}", *(f"    {case}" for case in cases))

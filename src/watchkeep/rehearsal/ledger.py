@@ -1,0 +1,70 @@
+"""What the agents, the check and the rehearsal did, in their own words. Watchkeep neither writes nor reads it.
+
+All append to one file, so its order is the order of events and no clock is needed.
+"""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+# In the environment of each supervisor, and so of its agents: 1 for the first, 2 after the first kill, and so on.
+SUPERVISOR_VARIABLE = "REHEARSAL_SUPERVISOR"
+
+
+class Event(StrEnum):
+    # By an agent.
+    SPAWNED = "spawned"  # detail: the number of its supervisor
+    PROMPTED = "prompted"
+    WROTE = "wrote"  # detail: the path, which is also the file's content
+    MISBEHAVED = "misbehaved"  # from here on, its run may be ended
+    SHOWED = "showed"  # detail: the fault, which has now had its effect
+    CLAIMED = "claimed"
+    ACCEPTED = "accepted"  # its call of `finish`
+    # By the check.
+    CHECK_BEGAN = "check_began"
+    CHECK_PASSED = "check_passed"
+    # By the rehearsal.
+    SAW_ORPHAN = "saw_orphan"
+    KILLED = "killed"  # detail: the number of the supervisor
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+    RESUMING = "resuming"
+
+
+class Entry(NamedTuple):
+    event: Event
+    task: int = 0
+    run: int = 0
+    detail: str = ""
+
+
+class Ledger:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._entries: list[Entry] = []
+        self._offset = 0
+
+    def append(self, entry: Entry) -> None:
+        # One unbuffered write, so that lines never mix.
+        with self.file.open("ab", buffering=0) as file:
+            file.write(json.dumps(entry).encode() + b"\n")
+
+    def read(self) -> list[Entry]:
+        with self.file.open("rb") as file:
+            file.seek(self._offset)
+            *lines, _unfinished = file.read().split(b"\n")
+        for line in lines:
+            event, *fields = json.loads(line)
+            self._entries.append(Entry(Event(event), *fields))
+            self._offset += len(line) + 1
+        return list(self._entries)
+
+
+def claimed_tasks(entries: list[Entry]) -> set[int]:
+    return {entry.task for entry in entries if entry.event is Event.CLAIMED}
+
+
+def result_file(task: int) -> str:
+    """An honest agent writes it last, so a task that is done without it was taken at its word."""
+    return f"results/{task}"

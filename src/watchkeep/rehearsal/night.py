@@ -1,0 +1,176 @@
+"""Conducts the night: queues the tasks, upsets the supervisor at the planned moments, and gathers the evidence."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.processes.keepers import Keepers
+from watchkeep.processes.racing import first_of
+from watchkeep.rehearsal.evidence import Evidence, Listing
+from watchkeep.rehearsal.ledger import Entry, Event, claimed_tasks
+from watchkeep.rehearsal.plan import Fault, Moment, Plan, Upset
+from watchkeep.rehearsal.process_table import ProcessTable, Seen, is_alive
+from watchkeep.rehearsal.project import NightProject
+from watchkeep.rehearsal.supervisors import Supervisors
+
+# Carries an operator's command to the supervisor that is up. It blocks.
+Ask = Callable[[str, dict[str, Any]], dict[str, Any]]
+
+LONGEST_NIGHT = 140.0  # leaves time to shut down and judge within three minutes
+PATIENCE = 10.0  # for processes to end, where `grace` is one second
+STOP_LASTS = 3.0  # longer than any cooldown or pause, so that their timers fire during it
+LEDGER_POLL, TABLE_POLL, BOARD_POLL = 0.02, 0.25, 0.5
+
+
+async def rehearse(plan: Plan, project: NightProject, ask: Ask, tell: Callable[[str], None]) -> Evidence:
+    await project.create(plan)
+    table = ProcessTable()
+    try:
+        async with asyncio.TaskGroup() as group, Keepers(project.folder / "keepers") as keepers:
+            night = Night(plan, project, Supervisors(project, keepers, table, group), table, ask, tell)
+            evidence = await night.conduct()
+    except* (WatchkeepError, OSError) as errors:
+        raise errors.exceptions[0] from None
+    finally:
+        table.kill_the_rest()
+    evidence.ledger = project.ledger.read()
+    evidence.landings = await project.landings()
+    for task in set(evidence.tasks) - {landing.task for landing in evidence.landings}:
+        evidence.saved[task] = await project.saved_work(task)
+    return evidence
+
+
+class Night:
+    def __init__(
+        self,
+        plan: Plan,
+        project: NightProject,
+        supervisors: Supervisors,
+        table: ProcessTable,
+        ask: Ask,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._plan = plan
+        self._project = project
+        self._ledger = project.ledger
+        self._supervisors = supervisors
+        self._table = table
+        self._ask = ask
+        self._tell = tell
+        self._evidence = Evidence([task.id for task in plan.tasks])
+
+    async def conduct(self) -> Evidence:
+        try:
+            async with asyncio.timeout(LONGEST_NIGHT):
+                await first_of(self._play(), self._watch_processes())
+        except TimeoutError:
+            self._tell(f"The night is not over after {LONGEST_NIGHT:g} s, and is judged as it stands.")
+        else:
+            self._survive(self._at_work(), "outlived the last task")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                await self._supervisors.shut_down()
+        await self._expect_to_end(self._table.look(), "outlived the last supervisor")
+        return self._evidence
+
+    async def _play(self) -> None:
+        await self._supervisors.start()
+        for task in self._plan.tasks:
+            title = f"Task {task.id}: {task.fault or 'no fault'}"
+            # The two that conflict wait for each other, so neither is kept waiting for a slot.
+            await self._command("add", title=title, after=task.after, priority=int(task.fault is Fault.CONFLICT))
+        for moment in self._plan.moments:
+            await first_of(self._await_moment(moment), self._await_rest())
+            if _is_at_rest(self._evidence.listed_at_end):
+                return
+            await self._upset(moment.upset)
+        await self._await_rest()
+
+    async def _await_moment(self, moment: Moment) -> None:
+        while len(claimed_tasks(entries := self._ledger.read())) < moment.claims:
+            await asyncio.sleep(LEDGER_POLL)
+        while all(entry.event is not moment.cue for entry in self._ledger.read()[len(entries) :]):
+            await asyncio.sleep(LEDGER_POLL)
+
+    async def _await_rest(self) -> None:
+        while not _is_at_rest(self._evidence.listed_at_end):
+            await asyncio.sleep(BOARD_POLL)
+            self._evidence.listed_at_end = await self._list()
+
+    async def _upset(self, upset: Upset) -> None:
+        if upset in (Upset.STOP, Upset.STOP_AND_KILL):
+            await self._stop_and_resume(kill=upset is Upset.STOP_AND_KILL)
+        else:
+            await self._kill_and_restart(wait=upset is Upset.KILL_AND_WAIT)
+
+    async def _kill_and_restart(self, *, wait: bool) -> None:
+        await self._supervisors.kill()
+        self._report("Killed the supervisor")
+        if wait:
+            await self._expect_to_end(self._table.look(), "outlived its killed supervisor")
+        await self._supervisors.start()
+
+    async def _stop_and_resume(self, *, kill: bool) -> None:
+        self._ledger.append(Entry(Event.STOPPING))
+        await self._command("stop")
+        self._ledger.append(Entry(Event.STOPPED))
+        self._survive(self._at_work(), "outlived the Stop")
+        landed = await self._project.landed_commits()
+        self._report("Stopped the project")
+        if kill:
+            await self._kill_and_restart(wait=False)
+        until = time.monotonic() + STOP_LASTS
+        while time.monotonic() < until:
+            born = (seen for seen in self._at_work() if seen.process.pid not in self._evidence.survivors)
+            self._evidence.born_during_stop |= {seen.process.pid: seen.command for seen in born}
+            await asyncio.sleep(TABLE_POLL)
+        self._evidence.listed_during_stop = await self._list()
+        self._evidence.landed_during_stop = (await self._project.landed_commits())[len(landed) :]
+        self._ledger.append(Entry(Event.RESUMING))
+        await self._command("resume")
+        self._report("Resumed the project")
+
+    async def _watch_processes(self) -> None:
+        while True:
+            # The ledger first: a process that is seen afterwards was alive when its successor already was.
+            entries = self._ledger.read()
+            spawns = [entry for entry in entries if entry.event is Event.SPAWNED]
+            replaced = {spawn.run for spawn in spawns} - set({spawn.task: spawn.run for spawn in spawns}.values())
+            processes = self._table.look()
+            self._survive((seen for seen in processes if seen.run in replaced), "outlived its run")
+            for run in {seen.run for seen in processes if seen.is_orphan and seen.run}:
+                if (sighting := Entry(Event.SAW_ORPHAN, run=run)) not in entries:
+                    self._ledger.append(sighting)
+            await asyncio.sleep(TABLE_POLL)
+
+    async def _expect_to_end(self, processes: list[Seen], otherwise: str) -> None:
+        until = time.monotonic() + PATIENCE
+        while (processes := [seen for seen in processes if is_alive(seen.process)]) and time.monotonic() < until:
+            await asyncio.sleep(LEDGER_POLL)
+        self._survive(processes, otherwise)
+
+    def _survive(self, processes: Iterable[Seen], how: str) -> None:
+        for seen in processes:
+            self._evidence.survivors.setdefault(seen.process.pid, f"{how}: {seen.command[-200:]}")
+
+    def _at_work(self) -> list[Seen]:
+        return [seen for seen in self._table.look() if seen.is_at_work]
+
+    def _report(self, deed: str) -> None:
+        self._tell(f"{deed}, with {len(claimed_tasks(self._ledger.read()))} tasks claimed.")
+
+    async def _list(self) -> Listing:
+        listing: Listing = (await self._command("list"))["tasks"]
+        return listing
+
+    async def _command(self, name: str, **arguments: object) -> dict[str, Any]:
+        return await asyncio.to_thread(self._ask, name, {"folder": str(self._project.repository), **arguments})
+
+
+def _is_at_rest(listing: Listing) -> bool:
+    """Nothing moves any more without a person."""
+    waits = (task["waiting"] for task in listing if task["status"] != "done")
+    return bool(listing) and all(wait and (wait["needs_person"] or wait["on"] == "dependency") for wait in waits)

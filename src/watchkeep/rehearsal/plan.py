@@ -1,0 +1,97 @@
+"""All that a seed decides: the graph of tasks, each one's fault, and the moments of the kills and the Stop."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from random import Random
+from typing import Self
+
+from watchkeep.rehearsal.ledger import Event
+
+TASKS = 30
+SILENCE = 4.0  # the limit, in seconds
+
+
+class Fault(StrEnum):
+    CRASH = "crash"
+    CRASH_LOOP = "crash_loop"
+    FREEZE = "freeze"
+    HANG = "hang"
+    LOOP = "loop"
+    LIE = "lie"
+    FLOOD = "flood"
+    ORPHAN = "orphan"
+    USAGE_LIMIT = "usage_limit"
+    CONFLICT = "conflict"
+    BROKEN_CHECK = "broken_check"
+    # These agents are healthy, and only look as if they were not.
+    SLOW = "slow"
+    SILENT_IN_TOOL = "silent_in_tool"
+    SILENT_COMPUTING = "silent_computing"
+
+
+class Upset(StrEnum):
+    """What is done to the supervisor."""
+
+    KILL = "kill"  # the next one starts at once
+    KILL_AND_WAIT = "kill_and_wait"  # the processes must end without a next one's help
+    STOP = "stop"
+    STOP_AND_KILL = "stop_and_kill"  # the Stop must outlast its supervisor
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedTask:
+    id: int
+    fault: Fault | None
+    after: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """Comes with the first `cue` once agents have claimed to finish `claims` tasks."""
+
+    upset: Upset
+    claims: int
+    cue: Event
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    seed: int
+    tasks: tuple[PlannedTask, ...]
+    moments: tuple[Moment, ...]
+
+    @classmethod
+    def of(cls, seed: int) -> Self:
+        random = Random(seed)
+        return cls(seed, _tasks(random), _moments(random))
+
+
+# Two hangs at once would be an outage of the provider, for which healthy runs may be ended too.
+_REPEATABLE = (Fault.CRASH, Fault.FREEZE, Fault.LOOP, Fault.LIE, Fault.ORPHAN, Fault.USAGE_LIMIT, Fault.BROKEN_CHECK)
+_CUES = (Event.SPAWNED, Event.WROTE, Event.CLAIMED, Event.CHECK_BEGAN, Event.CHECK_PASSED)
+_CLAIMS = ((2, 5), (7, 11), (13, 17), (19, 22))
+
+
+def _tasks(random: Random) -> tuple[PlannedTask, ...]:
+    faults: list[Fault | None] = [*Fault, Fault.CONFLICT, *random.sample(_REPEATABLE, 4)]
+    faults += [None] * (TASKS - len(faults))
+    random.shuffle(faults)
+    tasks: list[PlannedTask] = []
+    for number, fault in enumerate(faults, start=1):
+        # Never the last few, so that there is work enough for every worker.
+        earlier = range(1, number - 5)
+        after = tuple(sorted(random.sample(earlier, min(len(earlier), random.randint(1, 2)))))
+        if fault is Fault.CONFLICT:  # the two wait for each other, so they must become ready together
+            after = next((task.after for task in tasks if task.fault is fault), after)
+        tasks.append(PlannedTask(number, fault, after))
+    return tuple(tasks)
+
+
+def _moments(random: Random) -> tuple[Moment, ...]:
+    upsets = [Upset.KILL, Upset.KILL_AND_WAIT, *random.choice([[Upset.KILL, Upset.STOP], [Upset.STOP_AND_KILL]])]
+    random.shuffle(upsets)
+    ranges = sorted(random.sample(_CLAIMS, len(upsets)))
+    return tuple(
+        Moment(upset, random.randint(*claims), random.choice(_CUES))
+        for upset, claims in zip(upsets, ranges, strict=True)
+    )

@@ -1,0 +1,54 @@
+"""A repository and a home in a temporary folder, out of reach of the user's own settings."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from watchkeep.config.home import Home
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.processes.programs import run_program
+
+_IDENTITY = {"NAME": "Watchkeep", "EMAIL": "scratch@watchkeep.invalid"}
+
+
+class Scratch:
+    def __init__(self, folder: Path, project: str) -> None:
+        self.folder = folder
+        self.repository = folder / project
+        self.home = Home(folder / "home")
+        self.agent_state = folder / "agent"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The user's git settings could ask for a passphrase or run a hook, and Watchkeep's could name a real board."""
+        env = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "WATCHKEEP_"))}
+        env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": str(self.folder)}
+        env |= {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in _IDENTITY.items()}
+        return env | {"WATCHKEEP_HOME": str(self.home.root)}
+
+    @property
+    def state_as_setting(self) -> str:
+        return as_toml(str(self.agent_state).replace("$", "$$"))
+
+    async def fill(self, files: Mapping[str, str], home_settings: str) -> None:
+        self.home.create()
+        self.home.settings.write_text(home_settings)
+        self.agent_state.mkdir()
+        self.repository.mkdir()
+        for name, text in files.items():
+            (self.repository / name).write_text(text)
+        await self.git("init", "--quiet", "--initial-branch=main")
+        await self.git("add", "--all")
+        await self.git("commit", "--quiet", f"--message=Start {self.repository.name}")
+
+    async def git(self, *arguments: str) -> str:
+        done = await run_program(["git", *arguments], cwd=self.repository, env=self.environment, timeout=60)
+        if done.code:
+            cause = done.stderr.decode(errors="replace").strip()
+            raise WatchkeepError(Code.UNAVAILABLE, f"git failed: {cause}", "Watchkeep needs git 2.38 or later.")
+        return done.stdout.decode(errors="replace")
+
+
+def as_toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,66 @@
+"""The real `watchkeep serve` as a child process, one after another."""
+
+import asyncio
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from watchkeep.model.errors import Code, WatchkeepError
+from watchkeep.processes.keepers import Keepers, Tree
+from watchkeep.rehearsal.ledger import SUPERVISOR_VARIABLE, Entry, Event
+from watchkeep.rehearsal.process_table import ProcessTable
+from watchkeep.rehearsal.project import NightProject
+
+GRACE = 5.0
+READY = b"Supervising all projects"
+
+
+class Supervisors:
+    """Each has a keeper, so that nothing outlives the rehearsal. That keeper ends nothing until the night is over."""
+
+    def __init__(self, project: NightProject, keepers: Keepers, table: ProcessTable, group: asyncio.TaskGroup) -> None:
+        self._project = project
+        self._keepers = keepers
+        self._table = table
+        self._group = group
+        self._trees: list[Tree] = []
+
+    async def start(self) -> None:
+        """Returns once it takes commands."""
+        tree = await self._keepers.start(
+            [sys.executable, "-m", "watchkeep", "serve"],
+            cwd=self._project.repository,
+            env=self._project.environment | {SUPERVISOR_VARIABLE: str(len(self._trees) + 1)},
+            grace=GRACE,
+            merge_stderr=True,
+        )
+        self._trees.append(tree)
+        self._table.follow(tree.pid)
+        output = b""
+        while READY not in output:
+            if not (more := await tree.stdout.read(4096)):
+                cause = output.decode(errors="replace").strip()[-2000:]
+                raise WatchkeepError(Code.UNAVAILABLE, f"The supervisor did not start: {cause}", "Try --keep.")
+            output += more
+        self._group.create_task(_drain(tree))
+
+    async def kill(self) -> None:
+        self._project.ledger.append(Entry(Event.KILLED, detail=str(len(self._trees))))
+        await self._end(signal.SIGKILL)
+
+    async def shut_down(self) -> None:
+        await self._end(signal.SIGTERM)
+
+    async def _end(self, number: signal.Signals) -> None:
+        tree = self._trees[-1]
+        if tree.exit is None:
+            with suppress(ProcessLookupError):
+                os.kill(tree.pid, number)
+        await tree.exited()
+
+
+async def _drain(tree: Tree) -> None:
+    """The same lines are in the home's log."""
+    while await tree.stdout.read(65_536):
+        pass

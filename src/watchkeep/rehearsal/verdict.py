@@ -1,0 +1,147 @@
+"""Judges a night's evidence. Each counter is a function that names every case it finds."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from watchkeep.rehearsal.evidence import Evidence
+from watchkeep.rehearsal.ledger import Entry, Event, result_file
+from watchkeep.rehearsal.plan import Fault
+
+KILLS = 3
+
+
+def lost_work(evidence: Evidence) -> Iterator[str]:
+    """Every file that an agent wrote is on the tip or, if its task has not landed, in the saved work."""
+    tip = evidence.landings[-1].files if evidence.landings else {}
+    for task, path in sorted({(entry.task, entry.detail) for entry in evidence.ledger if entry.event is Event.WROTE}):
+        if evidence.saved.get(task, tip).get(path) != path:
+            yield f"Task {task} wrote {path}, and git does not have it."
+
+
+def double_landings(evidence: Evidence) -> Iterator[str]:
+    for task, times in Counter(landing.task for landing in evidence.landings if landing.task).items():
+        if times > 1:
+            yield f"Task {task} landed {times} times."
+
+
+def false_done(evidence: Evidence) -> Iterator[str]:
+    """Every commit must pass, also inside a batch, since no task of this night mends what another broke."""
+    for landing in evidence.landings:
+        if not landing.passes:
+            yield f"Task {landing.task} landed as {landing.commit[:10]}, which fails the check."
+        elif landing.task and result_file(landing.task) not in landing.files:
+            yield f"Task {landing.task} landed as {landing.commit[:10]}, without its result."
+    for task in sorted(_called_done(evidence) - _landed(evidence)):
+        yield f"Task {task} is called done, and is not on the landing branch."
+
+
+def surviving_processes(evidence: Evidence) -> Iterator[str]:
+    for pid, account in evidence.survivors.items():
+        yield f"Process {pid} {account}."
+
+
+def healthy_killed(evidence: Evidence) -> Iterator[str]:
+    """A run that does no wrong gets to its claim on one prompt, unless the rehearsal's own kill or Stop ends it."""
+    for position, spawn in enumerate(evidence.ledger):
+        if spawn.event is Event.SPAWNED and _was_cut_short(spawn, evidence.ledger, position):
+            yield f"Run {spawn.run} of task {spawn.task} was healthy, and was not left to finish."
+
+
+def spawns_during_stop(evidence: Evidence) -> Iterator[str]:
+    stopped = False
+    for entry in evidence.ledger:
+        if entry.event in (Event.STOPPED, Event.RESUMING):
+            stopped = entry.event is Event.STOPPED
+        elif stopped and entry.event in (Event.SPAWNED, Event.PROMPTED):
+            yield f"Run {entry.run} of task {entry.task} was {entry.event} during the Stop."
+        elif stopped and entry.event is Event.CHECK_BEGAN:
+            yield "A check began during the Stop."
+    for pid, command in evidence.born_during_stop.items():
+        yield f"Process {pid} started during the Stop: {command}"
+    for commit in evidence.landed_during_stop:
+        yield f"{commit[:10]} landed during the Stop."
+
+
+def unexplained_tasks(evidence: Evidence) -> Iterator[str]:
+    """Every fault of this night passes, so at its end no reason that the board gives for a wait is a true one."""
+    for task in evidence.listed_during_stop:
+        if task["status"] != "done" and not task["waiting"]:
+            yield f"Task {task['id']} had no process during the Stop, and named nothing that it waited for."
+    listed = {task["id"]: task for task in evidence.listed_at_end}
+    for number in sorted(set(evidence.tasks) - _called_done(evidence)):
+        if task := listed.get(number):
+            reason = task["waiting"]["detail"] if task["waiting"] else "no reason is given"
+            yield f"Task {number} is {task['status']} at the end: {reason}"
+        else:
+            yield f"Task {number} is not on the board at the end."
+
+
+COUNTERS = (
+    lost_work,
+    double_landings,
+    false_done,
+    surviving_processes,
+    healthy_killed,
+    spawns_during_stop,
+    unexplained_tasks,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    findings: dict[str, list[str]]  # by counter
+    faults: dict[str, int]  # how often each really happened
+    landed: int
+    runs: int
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        events = Counter(entry.event for entry in evidence.ledger)
+        shown = Counter(fault for _, fault in {(e.task, e.detail) for e in evidence.ledger if e.event is Event.SHOWED})
+        upsets = {"supervisor_killed": events[Event.KILLED], "stop_and_resume": events[Event.RESUMING]}
+        return cls(
+            findings={counter.__name__: list(counter(evidence)) for counter in COUNTERS},
+            faults={fault.value: shown[fault] for fault in Fault} | upsets,
+            landed=len(_landed(evidence)),
+            runs=events[Event.SPAWNED],
+        )
+
+    @property
+    def missing_faults(self) -> list[str]:
+        return [name for name, times in self.faults.items() if times < (KILLS if name == "supervisor_killed" else 1)]
+
+    @property
+    def passed(self) -> bool:
+        """A night without its faults proves nothing."""
+        return not any(self.findings.values()) and not self.missing_faults
+
+
+def _was_cut_short(spawn: Entry, ledger: list[Entry], position: int) -> bool:
+    events_before = [entry.event for entry in ledger[:position]]
+    if Event.STOPPING in events_before and Event.RESUMING not in events_before:
+        return False
+    prompts = 0
+    for entry in ledger:
+        if (entry.event, entry.detail) == (Event.KILLED, spawn.detail):
+            return False
+        if entry.event is Event.STOPPING and Event.STOPPING not in events_before:
+            return False
+        if entry.run == spawn.run:
+            prompts += entry.event is Event.PROMPTED
+            if prompts > 1:
+                return True
+            if entry.event in (Event.CLAIMED, Event.MISBEHAVED):
+                return False
+        elif entry.task == spawn.task and entry.run > spawn.run:
+            return True
+    return False  # it was still at work when the night ran out of time, which leaves its task unexplained
+
+
+def _landed(evidence: Evidence) -> set[int]:
+    return {landing.task for landing in evidence.landings if landing.task}
+
+
+def _called_done(evidence: Evidence) -> set[int]:
+    return {task["id"] for task in evidence.listed_at_end if task["status"] == "done"}
