@@ -4,26 +4,21 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
+from benchmarks._sites import lengthen_history, users_site
 from benchmarks.figure import Figure
-from tests.support.site import Site
-from watchkeep.board.checks import begin_check
 from watchkeep.config.home import Home
 from watchkeep.model.sizes import TRANSCRIPT_BYTES
 from watchkeep.store.store import Store
-from watchkeep.store.transaction import Transaction
 from watchkeep.store.transcripts import Transcript
 
 SHORT, LONG = (100, 100_000), (10_000, TRANSCRIPT_BYTES)  # finished tasks, and the bytes of the first's transcript
 ROUNDS = 31
-# All of either history falls within the night that the timeline is asked for.
-SECONDS_APART = 4
 PAGES = {
     "board": "/",
     "timeline": "/timeline",
@@ -44,34 +39,19 @@ def measure(folder: Path) -> Iterator[Figure]:
 
 
 def _serve(stack: ExitStack, folder: Path, tasks: int, transcript_bytes: int) -> partial[float]:
-    site = stack.enter_context(closing(Site(folder)))
-    site.shell_agent("seq 200 > numbers.txt")
-    site.configure(check="true")
+    site = stack.enter_context(users_site(folder, "seq 200 > numbers.txt", check="true"))
     site.watchkeep("run", "Count to two hundred")
-    asyncio.run(_lengthen_history(Home(site.home), tasks, transcript_bytes))
+    lengthen_history(site, tasks)
+    asyncio.run(_lengthen_transcript(Home(site.home), transcript_bytes))
     site.supervise()
     connection = stack.enter_context(closing(HTTPConnection(urlsplit(site.supervisor()["url"]).netloc)))
     return partial(_milliseconds, connection, Home(site.home).operator_token())
 
 
-async def _lengthen_history(home: Home, tasks: int, transcript_bytes: int) -> None:
+async def _lengthen_transcript(home: Home, size: int) -> None:
     async with Store(home.board) as store:
-        await store.write(partial(_copy_first_task, copies=tasks - 1), deadline=600)
-    with closing(Transcript(home.transcript(store.board, 1))) as transcript:
-        transcript.append("A line of what the agent has said.\n" * (transcript_bytes // 35))
-
-
-def _copy_first_task(tx: Transaction, copies: int) -> None:
-    """With its run, its check and its events."""
-    task, run, check, events = tx.tasks[1], tx.runs[1], tx.checks[1], tx.events.find(task=1)
-    for left in range(copies, 0, -1):
-        start = task.created_at - left * SECONDS_APART
-        end = start + 1
-        copy = tx.tasks.add(replace(task, created_at=start, changed_at=end)).id
-        tx.runs.add(replace(run, task=copy, token_hash=str(copy), started_at=start, ended_at=end))
-        begin_check(tx, replace(check, tasks=(copy,), started_at=start, ended_at=end))
-        for event in events:
-            tx.events.add(replace(event, task=copy, at=end))
+        with closing(Transcript(home.transcript(store.board, 1))) as transcript:
+            transcript.append("A line of what the agent has said.\n" * (size // 35))
 
 
 def _milliseconds(connection: HTTPConnection, token: str, path: str) -> float:

@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
+from benchmarks._sites import users_site
 from benchmarks.figure import Figure
-from tests.support.site import Site
 
 
 def measure(folder: Path) -> Iterator[Figure]:
@@ -17,8 +16,7 @@ def measure(folder: Path) -> Iterator[Figure]:
 
 def seconds(folder: Path, rows: int) -> float:
     """Of the whole command against a live supervisor. Each row depends on the one before."""
-    with closing(Site(folder)) as site:
-        site.shell_agent("true")
+    with users_site(folder, "true") as site:
         site.supervise()
         file = site.scratch / "tasks.csv"
         file.write_text("id,title,after\n" + "".join(f"{n},Task {n},{n - 1 if n else ''}\n" for n in range(rows)))

@@ -16,10 +16,11 @@ from urllib.parse import urlsplit
 
 import uvloop
 
+from benchmarks._sites import users_site
 from benchmarks.figure import Figure
-from tests.support.site import Site
 
 CALLERS, ROUNDS, SECONDS, WARM_UP = 32, 5, 1.0, 0.3
+AGENT = 'echo "$WATCHKEEP_TOKEN" > "$SCRATCH/token"; exec sleep 3600'
 ARGUMENTS = {"text": "The parser is done; the printer is next."}
 
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
@@ -98,8 +99,8 @@ class Load:
 
 
 def measure(folder: Path) -> Iterator[Figure]:
-    with closing(Site(folder)) as site, no_op_server() as no_op_url:
-        site.shell_agent('echo "$WATCHKEEP_TOKEN" > "$SCRATCH/token"; exec sleep 3600')
+    with users_site(folder, AGENT) as site, no_op_server() as no_op_url:
+        site.configure(writable=[str(site.scratch)])
         site.supervise()
         site.add("Take notes")
         token = site.wait_for_file("token")
@@ -110,7 +111,7 @@ def measure(folder: Path) -> Iterator[Figure]:
             # The two take turns, so that a busy moment on the machine falls on both.
             rounds = [[load.rate(way, SECONDS) for load in loads] for _ in range(ROUNDS)]
             rate, baseline = map(median, zip(*rounds, strict=True))
-            name = f"note over {way.name}, {CALLERS} callers"
+            name = f"`note` over {way.name}, {CALLERS} callers"
             yield Figure(name, "/s", rate, way.share * baseline, baseline, more_is_better=True)
         with closing(sqlite3.connect(site.home / "board.db")) as board:
             assert board.execute("SELECT count(*) FROM notes").fetchone() == (real.answered,)
