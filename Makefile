@@ -24,10 +24,11 @@ PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
 CAN_RUN_AGENTS := $(shell command -v npm >/dev/null && unshare --map-root-user --net true 2>/dev/null && echo yes)
 agents = $(if $(CAN_RUN_AGENTS),$(addprefix agent-,$(1)))
 
-.PHONY: help demo test test-all-agents test-cluster lint bench constraints
+.PHONY: help demo rehearse test test-all-agents test-cluster lint bench constraints
 
 help:
 	@echo 'make demo             watch a scripted agent work through a few tasks; needs no key'
+	@echo 'make rehearse         put the supervisor through a night of faults; SEED=N repeats one'
 	@echo 'make test             run the tests'
 	@echo 'make test-all-agents  run the tests, with Gemini CLI and Qwen Code too'
 	@echo 'make test-cluster     run the tests on a Ray cluster in network namespaces; needs Linux and root'
@@ -37,6 +38,9 @@ help:
 
 demo: $(VENV)/.product
 	$(BIN)/watchkeep demo
+
+rehearse: $(VENV)/.product
+	$(BIN)/watchkeep rehearse $(if $(SEED),--seed $(SEED))
 
 test: $(VENV)/.tools $(call agents,claude codex opencode)
 	$(BIN)/pytest -n $(WORKERS) $(PYTEST_FLAGS)

@@ -6,7 +6,6 @@ The script's `faults` names each task's fault, which is played by the method `_p
 any turn short, so a fault is played again and again until the ledger shows that it has had its effect.
 """
 
-import itertools
 import json
 import os
 import signal
@@ -18,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from watchkeep.rehearsal.ledger import SUPERVISOR_VARIABLE, Entry, Event, Ledger, result_file
-from watchkeep.rehearsal.plan import SILENCE, Fault
+from watchkeep.rehearsal.plan import SILENCE
 from watchkeep.rehearsal.script import Script, Step
 from watchkeep.rehearsal.scripted_agent import ScriptedAgent
 
@@ -39,7 +38,7 @@ class FaultyScript(Script):
         self._ledger = Ledger(Path(script["ledger"]))
         self._id = int(os.environ["WATCHKEEP_TASK"])
         self._run_id = int(os.environ["WATCHKEEP_RUN"])
-        self._fault: str | None = script["faults"][str(self._id)]
+        self._fault: str = script["faults"][str(self._id)] or ""
         self._prompts: list[str] = []
         self._note(Event.SPAWNED, os.environ[SUPERVISOR_VARIABLE])
 
@@ -124,14 +123,12 @@ class FaultyScript(Script):
     def _play_conflict(self) -> Steps:
         """Two tasks make the same file, and neither finishes before both have."""
         contested = Path(CONTESTED_FILE)
-        if not contested.exists():
-            yield {"write": {CONTESTED_FILE: f"{self._id}\n"}}
-        lines = contested.read_text().splitlines()
-        if kept := [line for line in lines if line.isdigit()] if len(lines) > 1 else None:
-            yield {"write": {CONTESTED_FILE: " ".join(kept) + "\n"}}
+        lines = contested.read_text().splitlines() if contested.exists() else []
+        sides = {str(self._id), *filter(str.isdigit, lines)}
+        yield {"write": {CONTESTED_FILE: "".join(f"{side}\n" for side in sorted(sides))}}
+        if len(sides) > 1:  # only the merge after a conflict can have brought the other side here
             self._show()
-        mine = f"{CONTESTED_FILE}-by/{self._id}"
-        yield from self._write(mine)
+        yield from self._write(f"{CONTESTED_FILE}-by/{self._id}")
         while len({entry.task for entry in self._ledger.read() if entry.detail.startswith(CONTESTED_FILE)}) < 2:
             yield from self._think()
 
@@ -157,7 +154,8 @@ class FaultyScript(Script):
         until = time.monotonic() + PAST_SILENCE
         while time.monotonic() < until:
             enough = time.thread_time() + BREATH / 4
-            next(turn for turn in itertools.count() if time.thread_time() > enough)
+            while time.thread_time() < enough:
+                pass
             yield {"sleep": BREATH}
         self._show()
 
@@ -181,7 +179,7 @@ class FaultyScript(Script):
         yield {"stop": "end_turn"}
 
     def _show(self) -> None:
-        self._note(Event.SHOWED, Fault(str(self._fault)))
+        self._note(Event.SHOWED, self._fault)
 
     def _note(self, event: Event, detail: str = "") -> None:
         self._ledger.append(Entry(event, self._id, self._run_id, detail))

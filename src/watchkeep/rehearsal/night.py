@@ -68,6 +68,10 @@ class Night:
                 await first_of(self._play(), self._watch_processes())
         except TimeoutError:
             self._tell(f"The night is not over after {LONGEST_NIGHT:g} s, and is judged as it stands.")
+        except WatchkeepError as error:
+            if not self._evidence.listed_at_end:
+                raise
+            self._tell(f"{error.message} The night is judged as it stands.")
         else:
             self._survive(self._at_work(), "outlived the last task")
         with suppress(TimeoutError):

@@ -71,9 +71,9 @@ def unexplained_tasks(evidence: Evidence) -> Iterator[str]:
             yield f"Task {task['id']} had no process during the Stop, and named nothing that it waited for."
     listed = {task["id"]: task for task in evidence.listed_at_end}
     for number in sorted(set(evidence.tasks) - _called_done(evidence)):
-        if task := listed.get(number):
-            reason = task["waiting"]["detail"] if task["waiting"] else "no reason is given"
-            yield f"Task {number} is {task['status']} at the end: {reason}"
+        if left := listed.get(number):
+            reason = left["waiting"]["detail"] if left["waiting"] else "no reason is given"
+            yield f"Task {number} is {left['status']} at the end: {reason}"
         else:
             yield f"Task {number} is not on the board at the end."
 

@@ -1,0 +1,26 @@
+from watchkeep.rehearsal.plan import Fault, Plan, Upset
+
+PLANS = [Plan.of(seed) for seed in range(200)]
+
+
+def test_a_seed_always_gives_the_same_night_and_another_seed_another():
+    assert Plan.of(7) == PLANS[7]
+    assert len({plan.tasks for plan in PLANS}) == len(PLANS)
+    assert len({plan.moments for plan in PLANS}) > len(PLANS) / 2
+
+
+def test_every_night_has_every_fault_three_kills_and_one_stop():
+    for plan in PLANS:
+        upsets = [moment.upset for moment in plan.moments]
+        assert {task.fault for task in plan.tasks} == {*Fault, None}
+        assert sum(upset is not Upset.STOP for upset in upsets) == 3
+        assert sum(upset in (Upset.STOP, Upset.STOP_AND_KILL) for upset in upsets) == 1
+
+
+def test_thirty_tasks_depend_only_on_earlier_ones_and_those_that_conflict_become_ready_together():
+    for plan in PLANS:
+        assert [task.id for task in plan.tasks] == list(range(1, 31))
+        assert all(earlier < task.id for task in plan.tasks for earlier in task.after)
+        assert sum(bool(task.after) for task in plan.tasks) > 20
+        one, other = (task for task in plan.tasks if task.fault is Fault.CONFLICT)
+        assert one.after == other.after
