@@ -76,7 +76,7 @@ class Driver:
             ).remote()
         except ValueError as error:
             raise WatchkeepError(
-                Code.INVALID_INPUT, f"Ray refuses these resources: {error}", "Correct `resources` in watchkeep.toml."
+                Code.INVALID_STATE, f"Ray refuses these resources: {error}", "Correct `resources` in watchkeep.toml."
             ) from None
 
 

@@ -1,0 +1,239 @@
+"""The real runner, checker and actors, joined by a link in this process that can lose what it carries."""
+
+import asyncio
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from tests.runner.harness import SAVED_REF, SHORT_GRACE, Bench, is_gone, shell, written
+from tests.support.repositories import commit, git
+from tests.support.waiting import eventually
+from watchkeep.cluster import backlog, mirror, remote
+from watchkeep.cluster.actor import Actor
+from watchkeep.cluster.addresses import Addresses
+from watchkeep.cluster.checker import RayChecker
+from watchkeep.cluster.folders import claimed_folders
+from watchkeep.cluster.leases import Leases, MindingLeases
+from watchkeep.cluster.runner import RayRunner
+from watchkeep.cluster.wire import Create, Lost, Unanswered
+from watchkeep.config.home import Home
+from watchkeep.config.home_settings import HomeSettings
+from watchkeep.model.commands import StartJob
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.observations import Ended, FaultKind, JobEnded, Output, Queued
+from watchkeep.model.sizes import MEGABYTE
+from watchkeep.processes.keepers import Keepers
+from watchkeep.runner.checks import CheckSpec
+from watchkeep.runner.local import LocalRunner
+
+
+class Node:
+    """Plays the link and Ray. An actor's process cannot be killed here, so only its lease ends it."""
+
+    problem = None
+
+    def __init__(self, home):
+        self.home, self.cluster = home, {}
+        self.actors, self.cut_off, self.calls = {}, set(), []
+        self.has_room, self.loses_answers, self.version = True, False, None
+
+    def settings(self):
+        return HomeSettings.model_validate({"cluster": self.cluster})
+
+    async def ask(self, request):
+        if isinstance(request, Create):
+            await eventually(lambda: self.has_room)
+            self.actors[request.actor] = Actor(self.home, leave=lambda: None)
+            version, *rest = await self.actors[request.actor].introduce()
+            return self.version or version, *rest
+        call = pickle.loads(request.call)
+        is_repeated = any(call.number == earlier.number for earlier in self.calls)
+        self.calls.append(call)
+        if request.actor not in self.cut_off:
+            answer = await self.actors[request.actor].answer(request.call)
+        if request.actor in self.cut_off or (self.loses_answers and not is_repeated):
+            raise Unanswered
+        return answer
+
+    def kill(self, actor):
+        self.cut_off.add(actor)
+
+    def bytes_sent(self):
+        return sum(len(call.arguments[0]) for call in self.calls if call.method == "append_to_pack")
+
+    def workspaces(self):
+        return [*self.home.root.glob("node/workspaces/*/*"), *self.home.root.glob("node/actors/*/*")]
+
+
+@pytest.fixture
+async def node(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "_RETRY", 0.01)
+    monkeypatch.setattr(remote, "longest_ending", lambda grace: 2.0)
+    yield Node(Home(tmp_path / "node's home"))
+    for watch in asyncio.all_tasks() - {asyncio.current_task()}:
+        watch.cancel()
+
+
+@pytest.fixture
+async def bench(node, tmp_path):
+    async with Keepers(tmp_path / "keepers") as keepers:
+        local, leases = LocalRunner(keepers), Leases(Home(tmp_path / "home"))
+        bench = Bench(RayRunner(node, leases, local, node.settings), tmp_path, "http://supervisor")
+        bench.local = MindingLeases(local, leases)
+        yield bench
+        await bench.close()
+
+
+async def test_lost_answers_lose_and_repeat_nothing(bench, node):
+    node.loses_answers = True
+    git(bench.repository, "config", "user.name", "A User")
+    run = await bench.prompt(shell("seq 20000; git config user.name > author"))
+    assert (await run.ended()).fault is None
+    assert run.transcript.split() == [str(number) for number in range(1, 20001)]
+    assert bench.saved("author") == "A User"
+    assert not node.workspaces()
+
+
+async def test_large_files_travel_both_ways_and_a_node_gets_only_what_it_lacks(bench, node, monkeypatch):
+    monkeypatch.setattr(mirror, "_MOST_PACKS", 0)
+    commit(bench.repository, {"large": os.urandom(2 * MEGABYTE).hex()})
+    git(bench.repository, "tag", "v1")
+    first = await bench.prompt(shell("true"), workspace=replace(bench.workspace, tip=bench.head()))
+    await first.ended()
+    assert node.bytes_sent() > 2 * MEGABYTE
+
+    node.calls.clear()
+    commit(bench.repository, {"small": "new\n"})
+    script = "git describe --tags --abbrev=0; cat small; rev large > reversed"
+    second = await bench.prompt(shell(script), workspace=replace(bench.workspace, tip=bench.head(), merge_tip=True))
+    assert (await second.ended()).last_output == "v1\nnew\n"
+    assert node.bytes_sent() < 2000
+    assert bench.saved("reversed") == bench.saved("large")[::-1]
+    git(bench.repository, "fsck")
+
+
+async def test_a_run_that_is_cut_off_is_gone_before_it_is_reported_lost_and_its_late_work_is_refused(bench, node):
+    node.cluster = {"lease": "3s", "save_interval": "1s"}
+    pid, go = bench.folder / "pid", bench.folder / "go"
+    script = 'echo $$ > "$1"; echo early > work; until [ -e "$2" ]; do sleep 0.02; done; echo late > work; sleep 600'
+    run = await bench.prompt(shell(script, str(pid), str(go)), limits=SHORT_GRACE)
+    run.send(StartJob(1, "sleep 600", 600))
+    await eventually(lambda: git(bench.repository, "for-each-ref", SAVED_REF))
+    await eventually(lambda: "work" in git(bench.repository, "ls-tree", SAVED_REF) and bench.saved("work"))
+    node.cut_off.update(node.actors)
+    go.touch()
+
+    assert await run.next(JobEnded) == JobEnded(1, None)
+    assert is_gone(pid)
+    ended = await run.ended()
+    assert ended.fault.kind is FaultKind.LOST
+    assert ended.saved.commit == git(bench.repository, "rev-parse", SAVED_REF).strip()
+    assert bench.saved("work") == "early"
+    [actor] = node.actors.values()
+    late = replace(node.calls[-1], number=10**9, lease_ends=float("inf"))
+    assert isinstance(pickle.loads(await actor.answer(pickle.dumps(late))).result, Lost)
+    await eventually(lambda: not node.workspaces())
+
+
+async def test_a_queued_run_ends_at_once(bench, node):
+    node.has_room = False
+    run = bench.begin(shell("true"))
+    await eventually(lambda: run.all(Queued))
+    assert await run.end() == Ended()
+
+
+async def test_a_node_with_another_version_is_refused_by_name(bench, node):
+    node.version = "0.0.1"
+    fault = (await bench.begin(shell("true")).ended()).fault
+    assert fault.kind is FaultKind.START
+    assert f"{os.uname().nodename} has Watchkeep 0.0.1" in fault.detail
+
+
+async def test_a_workspace_in_the_home_is_saved_and_cannot_overwrite_newer_work(bench):
+    on_cluster, bench.runner = bench.runner, bench.local
+    await (await bench.prompt(shell("echo old > work"))).ended()
+    (bench.workspace.folder / "unsaved").write_text("kept")
+    bench.runner = on_cluster
+    await (await bench.prompt(shell("echo new > work"))).ended()
+    bench.runner = bench.local
+    assert (await (await bench.prompt(shell("cat work unsaved"))).ended()).last_output == "new\nkept"
+
+
+async def test_salvage_waits_out_a_lease_even_without_a_cluster(bench):
+    await Leases(Home(bench.folder / "home")).note(bench.workspace, 3600, None)
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(bench.local.salvage(bench.workspace), 0.2)
+    assert await bench.local.salvage(replace(bench.workspace, folder=bench.folder / "another")) is None
+
+
+async def test_a_lost_check_runs_again_and_a_cancelled_one_leaves_no_process(bench, node):
+    node.cluster = {"lease": "3s"}
+    pid = bench.folder / "pid"
+    command = f"[ -e '{pid}' ] && exec cat README; echo $$ > '{pid}'; exec sleep 600"
+    spec = CheckSpec(bench.repository, bench.folder / "check", bench.head(), None, command, 600, 0.2)
+    checker = RayChecker(node, node.settings)
+
+    check = asyncio.create_task(checker.check(spec))
+    await written(pid)
+    node.cut_off.update(node.actors)
+    assert (await check).output == "hello\n"
+    assert is_gone(pid)
+
+    pid.unlink()
+    check = asyncio.create_task(checker.check(spec))
+    await written(pid)
+    check.cancel()
+    await asyncio.wait([check])
+    assert is_gone(pid)
+    assert not node.workspaces()
+
+
+async def test_an_actor_removes_leftovers_and_leaves_a_live_neighbour_alone(tmp_path):
+    for kind in ("actors", "workspaces"):
+        (tmp_path / kind / "board" / "3").mkdir(parents=True)
+    async with claimed_folders(tmp_path, tmp_path / "board" / "7") as first:
+        first.workspace.mkdir()
+        async with claimed_folders(tmp_path, tmp_path / "board" / "7") as second:
+            assert second.workspace != first.workspace
+            assert set(tmp_path.glob("*/board/*")) == {first.own, first.workspace, second.own}
+
+
+async def test_a_full_backlog_drops_only_output_and_says_so():
+    waiting, piece = backlog.Backlog(), Output("x" * MEGABYTE)
+    for news in [*[piece] * 100, Ended()]:
+        waiting.add(news)
+    taken = []
+    while Ended() not in taken:
+        taken += await waiting.take()
+    assert taken == [*[piece] * (backlog.CAPACITY // MEGABYTE), backlog.GAP, Ended()]
+
+
+@pytest.mark.parametrize(
+    ("head", "url", "complaint"),
+    [
+        ("auto", None, "not HOST:PORT"),
+        ("ray://head:10001", None, "not HOST:PORT"),
+        ("head:port", None, "not HOST:PORT"),
+        ("head:6379", "supervisor:80", "not a server's URL"),
+        ("head:6379", None, "could not reach"),
+        ("head:6379", "http://0.0.0.0:80", "could not reach"),
+        ("head:6379", "http://[::1]:80", "could not reach"),
+    ],
+)
+def test_addresses_that_cannot_work_are_refused(head, url, complaint):
+    with pytest.raises(WatchkeepError, match=complaint):
+        Addresses(head, url).url_for_nodes("http://127.0.0.1:80")
+
+
+def test_nodes_get_the_given_url_or_else_where_the_supervisor_listens():
+    assert Addresses("head:6379", "https://proxy/").url_for_nodes("http://127.0.0.1:80") == "https://proxy"
+    assert Addresses("localhost:6379").url_for_nodes("http://127.0.0.1:80") == "http://127.0.0.1:80"
+
+
+def test_the_supervisor_never_imports_ray():
+    program = "import sys, watchkeep.cli.serve, watchkeep.cluster.runner; sys.exit('ray' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
