@@ -1,4 +1,5 @@
-from watchkeep.rehearsal.plan import Fault, Plan, Upset
+from watchkeep.rehearsal.ledger import Entry, Event
+from watchkeep.rehearsal.plan import Fault, Moment, Plan, Upset
 
 PLANS = [Plan.of(seed) for seed in range(200)]
 
@@ -24,3 +25,11 @@ def test_thirty_tasks_depend_only_on_earlier_ones_and_those_that_conflict_become
         assert sum(bool(task.after) for task in plan.tasks) > 20
         one, other = (task for task in plan.tasks if task.fault is Fault.CONFLICT)
         assert one.after == other.after
+
+
+def test_a_moment_comes_with_its_cue_after_enough_claims_and_does_not_wait_for_it_for_ever():
+    moment, cue = Moment(Upset.KILL, claims=2, cue=Event.CHECK_PASSED), Entry(Event.CHECK_PASSED)
+    claims = [Entry(Event.CLAIMED, task) for task in range(1, 6)]
+    assert not moment.has_come([claims[0], claims[0], cue, *claims[1:4]])
+    assert moment.has_come([*claims[:2], cue])
+    assert moment.has_come(claims)

@@ -94,9 +94,7 @@ class Night:
         await self._await_rest()
 
     async def _await_moment(self, moment: Moment) -> None:
-        while len(claimed_tasks(entries := self._ledger.read())) < moment.claims:
-            await asyncio.sleep(LEDGER_POLL)
-        while all(entry.event is not moment.cue for entry in self._ledger.read()[len(entries) :]):
+        while not moment.has_come(self._ledger.read()):
             await asyncio.sleep(LEDGER_POLL)
 
     async def _await_rest(self) -> None:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from random import Random
 from typing import Self
 
-from watchkeep.rehearsal.ledger import Event
+from watchkeep.rehearsal.ledger import Entry, Event
 
 TASKS = 30
 SILENCE = 4.0  # the limit, in seconds
@@ -47,11 +47,19 @@ class PlannedTask:
 
 @dataclass(frozen=True, slots=True)
 class Moment:
-    """Comes with the first `cue` once agents have claimed to finish `claims` tasks."""
-
     upset: Upset
     claims: int
     cue: Event
+
+    def has_come(self, ledger: list[Entry]) -> bool:
+        """With the first `cue` once `claims` tasks are claimed, or a few claims later if there is no such cue."""
+        claimed: set[int] = set()
+        for entry in ledger:
+            if entry.event is self.cue and len(claimed) >= self.claims:
+                return True
+            if entry.event is Event.CLAIMED:
+                claimed.add(entry.task)
+        return len(claimed) >= self.claims + _CLAIMS_WITHOUT_CUE
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +77,8 @@ class Plan:
 # Two hangs at once would be an outage of the provider, for which healthy runs may be ended too.
 _REPEATABLE = (Fault.CRASH, Fault.FREEZE, Fault.LOOP, Fault.LIE, Fault.ORPHAN, Fault.USAGE_LIMIT, Fault.BROKEN_CHECK)
 _CUES = (Event.SPAWNED, Event.WROTE, Event.CLAIMED, Event.CHECK_BEGAN, Event.CHECK_PASSED)
-_CLAIMS = ((2, 5), (7, 11), (13, 17), (19, 22))
+_CLAIMS = ((2, 5), (8, 11), (14, 17), (20, 23))
+_CLAIMS_WITHOUT_CUE = 3
 
 
 def _tasks(random: Random) -> tuple[PlannedTask, ...]:
