@@ -63,7 +63,6 @@ class Machine:
         self.run("hostname", self.name)
         self._cluster.switch.add(self.name, self.namespaces, self.address)
         self.start_ray()
-        self.is_sound = True
 
     def _mounts(self):
         cluster = self._cluster
@@ -86,6 +85,7 @@ class Machine:
             f"--object-store-memory={80 * 2**20}",
         )
         self._daemons = self.namespaces.processes()
+        self.is_sound = True
 
     def run(self, *argv, **options):
         return self.namespaces.run(*argv, **options)
@@ -100,6 +100,22 @@ class Machine:
             with suppress(psutil.NoSuchProcess):
                 if daemon.name() != "cat":  # which holds the machine up
                     found += [daemon, *(daemon.children() if daemon.name() == "raylet" else [])]
+        return found
+
+    def work_in_progress(self):
+        """The names of all processes that the machine would not have if it were idle, actors included."""
+        names = []
+        for process in set(self.processes()) - set(self._daemons):
+            with suppress(psutil.NoSuchProcess):
+                names.append(" ".join(process.cmdline()).strip())
+        return [name for name in names if name != "ray::IDLE"]
+
+    def processes_of(self, run):
+        found = []
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                if process.environ().get("WATCHKEEP_RUN") == str(run):
+                    found.append(process)
         return found
 
     # Faults
@@ -151,11 +167,11 @@ class RayCluster:
         return {machine.name: machine for machine in (self.head, *self.workers)}[name]
 
     def repair(self):
-        """Boot each machine that is not up, or that a test has harmed."""
+        """Boot each worker that is down or harmed. The head only gets a new Ray, since the database is on it."""
         if not self.head.is_sound:
             for worker in self.workers:
                 worker.kill()
-            self.head.boot()
+            self.head.start_ray()
         with ThreadPoolExecutor() as threads:
             list(threads.map(Machine.boot, [worker for worker in self.workers if not worker.is_sound]))
 
@@ -173,6 +189,7 @@ def ray_cluster(workers=("alpha", "beta"), head_cpus=0, hidden=()):
     with tempfile.TemporaryDirectory(prefix="wk-", dir="/tmp") as folder:
         cluster = RayCluster(Path(folder), workers, head_cpus, hidden)
         try:
+            cluster.head.boot()
             cluster.repair()
             yield cluster
         finally:

@@ -29,6 +29,9 @@ class ClusterSite(Site):
         with self.cluster.head.namespaces.on_its_network():
             return self._post(self.supervisor()["url"], command, arguments)
 
+    def add(self, title, **fields):
+        return self.ask("add", folder=str(self.repository), title=title, **fields)["task"]
+
     def task(self, task):
         return self.ask("show", task=task) if self.supervisor() else self.json("show", task)
 
@@ -46,3 +49,25 @@ class ClusterSite(Site):
 
     def wait_for_file(self, name):
         return (self.machine_with(name).scratch / name).read_text().strip()
+
+    def saved_files(self, task):
+        saved = self.task(task)["saved"]
+        return set(self.git("ls-tree", "-r", "--name-only", saved).splitlines()) if saved else set()
+
+    def wait_until_workers_are_idle(self):
+        def left():
+            return {worker: names for worker in self.cluster.workers if (names := worker.work_in_progress())}
+
+        try:
+            wait_for(lambda: not left(), "every process on the workers to end")
+        except AssertionError as error:
+            for worker in left():
+                worker.is_sound = False
+            error.add_note(str(left()))
+            raise
+
+    def close(self):
+        try:
+            super().close()
+        finally:
+            self.wait_until_workers_are_idle()
