@@ -49,7 +49,7 @@ test-all-agents: $(VENV)/.tools $(call agents,claude codex opencode gemini qwen)
 	$(BIN)/pytest -n $(WORKERS) --all-agents $(PYTEST_FLAGS)
 
 test-cluster: $(VENV)/.ray
-	$(BIN)/pytest --cluster -m cluster tests/cluster $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 2 --cluster -m cluster tests/cluster $(PYTEST_FLAGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

@@ -37,7 +37,7 @@ RAY_SETTINGS = {
     # By default, a silent machine is given about a minute.
     "RAY_health_check_period_ms": "1000",
     "RAY_health_check_timeout_ms": "4000",
-    "RAY_health_check_failure_threshold": "3",
+    "RAY_health_check_failure_threshold": "4",
 }
 
 

@@ -51,7 +51,7 @@ class ClusterSite(Site):
         return (self.machine_with(name).scratch / name).read_text().strip()
 
     def saved_files(self, task):
-        saved = self.task(task)["saved"]
+        saved = self.git("for-each-ref", "--format=%(objectname)", f"refs/watchkeep/*/tasks/{task}")
         return set(self.git("ls-tree", "-r", "--name-only", saved).splitlines()) if saved else set()
 
     def wait_until_workers_are_idle(self):
