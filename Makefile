@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 # Tests mostly wait on other processes, so there are more workers than cores.
 WORKERS ?= $(shell $(BIN)/python -c 'import os; print(min(2 * (os.cpu_count() or 1), 12))')
 PYTEST_FLAGS ?=
+NIGHTS ?= 1000
 
 # The first that is new enough: the python3 that comes with macOS is not.
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
@@ -24,7 +25,7 @@ PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
 CAN_RUN_AGENTS := $(shell command -v npm >/dev/null && unshare --map-root-user --net true 2>/dev/null && echo yes)
 agents = $(if $(CAN_RUN_AGENTS),$(addprefix agent-,$(1)))
 
-.PHONY: help demo rehearse test test-all-agents test-cluster lint bench constraints
+.PHONY: help demo rehearse test test-all-agents test-cluster simulate lint bench constraints
 
 help:
 	@echo 'make demo             watch a scripted agent work through a few tasks; needs no key'
@@ -32,6 +33,7 @@ help:
 	@echo 'make test             run the tests'
 	@echo 'make test-all-agents  run the tests, with Gemini CLI and Qwen Code too'
 	@echo 'make test-cluster     run the tests on a Ray cluster in network namespaces; needs Linux and root'
+	@echo 'make simulate         play 1,000 simulated nights of faults; NIGHTS=N for more, SEED=N to replay one'
 	@echo 'make lint             check style, types and layers'
 	@echo 'make bench            run the benchmarks'
 	@echo 'make constraints      pin the newest dependencies in constraints.txt'
@@ -50,6 +52,9 @@ test-all-agents: $(VENV)/.tools $(call agents,claude codex opencode gemini qwen)
 
 test-cluster: $(VENV)/.ray
 	$(BIN)/pytest -n 2 --cluster -m cluster tests/cluster $(PYTEST_FLAGS)
+
+simulate: $(VENV)/.tools
+	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--nights $(NIGHTS))
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

@@ -6,11 +6,18 @@ from typing import TypeVar
 from watchkeep.board.leads import lock_lead
 from watchkeep.model.observations import Usage
 from watchkeep.model.pause import Spending, day_of
-from watchkeep.model.run import Role
+from watchkeep.model.run import Role, Run
 from watchkeep.model.task import Session
 from watchkeep.store.transaction import Transaction
 
 Amount = TypeVar("Amount", int, float)
+
+
+def book_usage_once(tx: Transaction, run_id: int, usage: Usage, booked: Usage) -> Usage:
+    """Safe to repeat. `booked` is the run's total before it, and the new total is returned."""
+    if _total(tx.runs[run_id]) == booked:
+        book_usage(tx, run_id, usage)
+    return _total(tx.runs[run_id])
 
 
 def book_usage(tx: Transaction, run_id: int, usage: Usage) -> None:
@@ -29,6 +36,10 @@ def book_usage(tx: Transaction, run_id: int, usage: Usage) -> None:
     today = tx.spending.first(day=day, project=run.project) or tx.spending.add(Spending(project=run.project, day=day))
     tx.spending.put(replace(today, cost=_sum(today.cost, usage.cost), tokens=_sum(today.tokens, usage.tokens)))
     tx.wakes = True
+
+
+def _total(run: Run) -> Usage:
+    return Usage(run.cost, run.tokens)
 
 
 def _charged(session: Session | None, usage: Usage) -> Session | None:

@@ -1,13 +1,13 @@
 """The supervisor's side of one run: turns the runner's observations into writes, and answers with commands."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
 from watchkeep.board import jobs, leads, recoveries, runs
 from watchkeep.board.run_ends import close_run
-from watchkeep.board.spending import book_usage
+from watchkeep.board.spending import book_usage_once
 from watchkeep.model.commands import CancelTurn, Command, End, Launch, Permit, Prompt, StartJob, Thaw
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.job import Job
@@ -42,6 +42,8 @@ from watchkeep.supervisor.prompts import render
 # What is answered strictly in order. A job is among them, so that none begins after the run has ended.
 Due = Placed | Prepared | Ready | TurnEnded | JobEnded | Usage | Job | PromptLead
 
+_PAUSES_BEFORE_RETRIES = (0.2, 0.8)
+
 
 class LiveRun:
     def __init__(self, assignment: Assignment) -> None:
@@ -59,6 +61,8 @@ class LiveRun:
         self._job_goes_first = False
         self._next_prompt: Step | None = None
         self._linger: float | None = None
+        self._booked = Usage()
+        self._interruption: Ending | None = None
 
     def send(self, command: Command) -> None:
         self._commands.put_nowait(command)
@@ -74,6 +78,11 @@ class LiveRun:
         if self._linger is None or linger < self._linger:
             self._linger = linger
             self.send(End(linger))
+
+    def interrupt(self, ending: Ending) -> None:
+        """End it for a cause that the board may not have taken, so that our own signal is not read as a crash."""
+        self._interruption = ending
+        self.end(linger=0)
 
     def heard(self, *, wrote: bool) -> None:
         """The run has called a verb."""
@@ -102,7 +111,7 @@ class LiveRun:
         finally:
             self._transcript.close()
         settings = self._context.surroundings.settings_or_defaults(self._assignment.branch.project)
-        observed = ending_of_process(self._assignment.agent.protocol, observation)
+        observed = self._interruption or ending_of_process(self._assignment.agent.protocol, observation)
         await self._context.persist(
             partial(
                 close_run,
@@ -157,16 +166,17 @@ class LiveRun:
                 await self._launch_if_it_waited()
             case Ready(resumed=resumed):
                 await persist(partial(self._assignment.remember_session, ready=observation))
-                await self._compose_and_prompt(self._assignment.opening_prompt(self._conflicts, resumed=resumed))
+                await self._prompt_with(partial(self._assignment.opening_prompt, self._conflicts, resumed=resumed))
             case PromptLead(_, message):
                 assert isinstance(self._assignment, Leading)
                 if await persist(partial(leads.begin_turn, action=observation)):
                     self.vitals = vitals.with_new_request(self.vitals)
-                    await self._compose_and_prompt(self._assignment.prompt_for(message))
+                    await self._prompt_with(partial(self._assignment.prompt_for, message))
                 else:
                     self._orders.discard(("message", message.id))  # another came first, and this one is still due
             case Usage():
-                await persist(partial(book_usage, run_id=self._run.id, usage=observation))
+                booking = partial(book_usage_once, run_id=self._run.id, usage=observation, booked=self._booked)
+                self._booked = await persist(booking)
             case TurnEnded():
                 self.vitals = vitals.in_turn(self.vitals, False)
                 await self._after_turn(observation)
@@ -205,9 +215,9 @@ class LiveRun:
     async def _gate_is_open(self) -> bool:
         return await self._context.look(partial(runs.gate_is_open, run_id=self._run.id))
 
-    async def _compose_and_prompt(self, composing: Awaitable[str]) -> None:
+    async def _prompt_with(self, compose: Callable[[], Awaitable[str]]) -> None:
         try:
-            text = await composing
+            text = await _with_retries(compose)
         except WatchkeepError as error:
             ending = Ending(Cause.FAULT, Actor.SUPERVISOR, f"its prompt could not be made: {error.message}")
             await self._context.persist(partial(runs.request_end, run_id=self._run.id, ending=ending))
@@ -231,3 +241,13 @@ class LiveRun:
                 await store.until(lambda tx: tx.tasks[task].status is not Status.BLOCKED)
                 allow = await self._context.persist(partial(runs.collect_permission, run=self._run, title=asked.title))
             self.send(Permit(asked.request, allow))
+
+
+async def _with_retries(compose: Callable[[], Awaitable[str]]) -> str:
+    """A prompt may need git, and a lock that is held there for a moment is no reason to end a run."""
+    for pause in _PAUSES_BEFORE_RETRIES:
+        try:
+            return await compose()
+        except WatchkeepError:
+            await asyncio.sleep(pause)
+    return await compose()

@@ -79,7 +79,7 @@ class Supervisor:
         except WatchkeepError as error:
             log.warning("the next start will record these runs as interrupted", cause=error.message)
         for live in self._live.all():
-            live.end(linger=0)
+            live.interrupt(LEFT)
         await ending_loops
         await self._live.drain(_SHUTDOWN)
         await self._landers.push_what_is_left()

@@ -1,0 +1,170 @@
+"""One night: the real supervisor, started again as often as it dies, in a simulated world."""
+
+import asyncio
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import structlog
+
+from tests.simulation import settings
+from tests.simulation.clock import VirtualLoop
+from tests.simulation.database import Database, InlineStore
+from tests.simulation.person import Person, tasks_for
+from tests.simulation.promises import PROMISES, Broken, NothingWaitsUnexplained
+from tests.simulation.repository import Repository
+from tests.simulation.runner import Runner
+from tests.simulation.world import FAULTS_END, World
+from watchkeep.board import projects
+from watchkeep.board.tasks import add_task
+from watchkeep.config.home import Home
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.run import Actor
+from watchkeep.model.status import Status
+from watchkeep.model.task import Task
+from watchkeep.server.backend import Backend
+from watchkeep.server.gateway import Gateway
+from watchkeep.supervisor.context import Context
+from watchkeep.supervisor.supervisor import Supervisor
+from watchkeep.supervisor.surroundings import Surroundings
+
+SETTLED_BY = FAULTS_END + 600
+
+
+class Night:
+    def __init__(self, seed, scratch):
+        """`scratch` is a folder for settings files, which nights can share."""
+        self.world = world = World(seed)
+        dice = world.dice("settings")
+        self.has_lead = dice.random() < 0.3
+        choices = {
+            "lead": self.has_lead,
+            "review": dice.random() < 0.2,
+            "workers": dice.choice((1, 3, 4, 4)),
+            "batch": dice.choice((1, 8, 8)),
+        }
+        self.home, self.folder = Home(scratch / "home"), scratch / "-".join(map(str, choices.values()))
+        if not self.folder.exists():
+            self.home.create()
+            settings.write_home(self.home)
+            settings.write_project(self.folder, **choices)
+        self.database, self.repository = Database(world), Repository(world)
+        self.supervisor = None
+        self._is_over = False
+
+    def play(self):
+        """Returns what went wrong, or None."""
+        world = self.world
+        self.database.write(self._queue_tasks)
+        for promise in PROMISES:
+            world.listen(promise(self))
+        with self._substitutes():
+            while not (self._is_over or world.failure):
+                self._live_one_life()
+                world.clock.awake += world.dice("restarts").uniform(0, 3)
+        return world.failure
+
+    def _queue_tasks(self, tx):
+        project = projects.register(tx, str(self.folder), "main")
+        for fields in tasks_for(self.world, lead=self.has_lead):
+            add_task(tx, Task(project=project.id, **fields | {"status": Status(fields["status"])}), Actor.PERSON)
+
+    def _live_one_life(self):
+        loop = VirtualLoop(self.world.clock)
+        loop.set_exception_handler(self._on_stray_error)
+        self.world.is_up = True
+        self.world.disturb()
+        loop.call_soon(lambda: self.world.spawn(self._supervise()))
+        try:
+            loop.run_forever()
+        finally:
+            self.world.is_up = False
+            loop.discard()
+        for agent in self.world.agents.values():
+            agent.calls.clear()
+
+    async def _supervise(self):
+        world = self.world
+        world.tell("supervisor", "starts")
+        store, runner = InlineStore(world, self.database), Runner(world, self.repository)
+        context = Context(self.home, store, Surroundings(self.home, all_projects=True), runner, self.repository)
+        self.supervisor = Supervisor(context, runner.end_earlier_processes)
+        backend = Backend(self.home, store, self.supervisor, "simulated")
+        runner.gateway = Gateway(backend)
+        with suppress(WatchkeepError):  # it cannot start while the board is away
+            async with self.supervisor.running():
+                person = world.spawn(Person(self, backend).live())
+                await self._keep_watch()
+                person.cancel()
+            world.tell("shut_down")
+        world.halt()
+
+    async def _keep_watch(self):
+        """Returns when the supervisor is to end in good order."""
+        world, clock, dice = self.world, self.world.clock, self.world.dice("jumps")
+        while not world.strikes("kills", "supervisor restarted", 0.01):
+            await asyncio.sleep(1)
+            world.tell("tick", traced=False)
+            if not (open_tasks := [task.id for task in self.database.snapshot.queue]):
+                self._is_over = True
+                return
+            if world.now > SETTLED_BY:
+                world.fail(Broken(NothingWaitsUnexplained, f"tasks {open_tasks} never settle"))
+            if world.strikes("clock", "machine sleeps", 0.02):
+                clock.shift(dice.uniform(5, 30_000))
+            elif world.strikes("clock", "everything freezes", 0.02):
+                clock.frozen += dice.uniform(5, 3_000)
+            elif world.strikes("clock", "clock set back", 0.02):
+                clock.shift(-dice.uniform(1, 30))
+            else:
+                continue
+            world.disturb()
+
+    def _on_stray_error(self, loop, context):
+        # A task that nobody awaits is reported when it is collected, which may be in another night.
+        if "handle" in context:
+            self.world.fail(context["exception"])
+
+    def _on_log(self, logger, level, entry):
+        """The supervisor survives its own bugs by logging them, so that is where they are caught."""
+        if error := entry.get("exc_info"):
+            error = sys.exception() if error is True else error
+            if BaseExceptionGroup("", [error]).split(WatchkeepError)[1]:
+                self.world.fail(error)
+        if level != "info" and entry["event"] != "alert":
+            self.world.tell("log", entry["event"])
+        raise structlog.DropEvent
+
+    @contextmanager
+    def _substitutes(self):
+        repository = self.repository
+        substitutes = {
+            "supervisor.branch.ProjectBranch.git": partial(_answer, repository),
+            "supervisor.branch.ProjectBranch.repository": partial(_answer, SimpleNamespace(git=None)),
+            "supervisor.assignment.diff_of": partial(_answer, "a diff"),
+            "supervisor.live_run.Transcript": lambda folder: SimpleNamespace(append=len, close=tuple),
+            "supervisor.tidying.on_disk": self._list_folders,
+            "supervisor.tidying.remove_workspace": repository.remove_workspace,
+            # These only copy what is on the board, and nothing waits for them.
+            "supervisor.journal.Journal.step": partial(_sleep, 60),
+            "alerts.outbox.LOOK_AGAIN": 60,
+        }
+        with ExitStack() as stack:
+            for name, substitute in substitutes.items():
+                stack.enter_context(patch(f"watchkeep.{name}", substitute))
+            stack.callback(structlog.configure, **structlog.get_config())
+            structlog.configure(processors=[self._on_log], cache_logger_on_first_use=False)
+            yield
+
+    async def _list_folders(self, _, parent):
+        return set(self.repository.workspaces) if parent.parent == self.home.workspaces else set()
+
+
+async def _answer(value, *_):
+    return value
+
+
+async def _sleep(seconds):
+    return await asyncio.sleep(seconds, 0)

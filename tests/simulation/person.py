@@ -1,0 +1,118 @@
+"""The person: queues the tasks, meddles in the night, and in the morning does just what each remedy says."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from tests.simulation.agents import Brief
+from tests.simulation.database import COMMAND
+from tests.simulation.repository import BROKEN
+from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.job import Finding
+from watchkeep.model.waiting import EndedBy
+from watchkeep.server.commands.catalogue import execute
+
+
+def tasks_for(world, *, lead):
+    """The arguments of `add`. Tasks are numbered from 1, in this order."""
+    dice = world.dice("tasks")
+    for number in range(1, dice.randint(6, 9) + 1):
+        world.briefs[number] = Brief(
+            children=dice.choice((1, 2)) if dice.random() < 0.15 else 0,
+            job=dice.choice(("deploy", "deploy", "migrate", "build")) if dice.random() < 0.2 else None,
+            question=dice.random() < 0.06,
+            permission=dice.random() < 0.08,
+            shares_a_file=dice.random() < 0.25,
+            needs_no_change=dice.random() < 0.06,
+            is_hopeless=dice.random() < 0.04,
+        )
+        yield {
+            "title": f"Task {number}",
+            "after": tuple(earlier for earlier in range(1, number) if dice.random() < 0.12),
+            "agent": dice.choice((None, "script")),
+            "status": "backlog" if dice.random() < (0.15 if lead else 0.03) else "pending",
+            "goal": lead and dice.random() < 0.12,
+        }
+
+
+class Person:
+    def __init__(self, night, backend):
+        self._night = night
+        self._world = night.world
+        self._backend = backend
+        self._dice = night.world.dice("person")
+
+    async def live(self):
+        while True:
+            await self._bide()
+            await self._meddle()
+            if self._world.is_morning or self._dice.random() < 0.25:
+                await self._attend()
+
+    async def _bide(self):
+        """Often until the worst moment, which is just as the branch moves."""
+        landing = self._night.repository.at_landing = asyncio.Event()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._dice.uniform(1, 4)):
+                await (landing if self._dice.random() < 0.5 else asyncio.Event()).wait()
+
+    async def _meddle(self):
+        world, repository = self._world, self._night.repository
+        queue = self._night.database.snapshot.queue
+        # Work that is under way has the most to go wrong.
+        under_way = [one for one in queue if one.status in ("running", "landing")]
+        task = self._dice.choice(
+            [one for one in queue if one.id in repository.landings] or under_way or queue or [None]
+        )
+        if task and world.strikes("stops", "task stopped", 0.12):
+            await self._command("stop", task=task.id)
+        elif task and world.strikes("stops", "task canceled", 0.04):
+            await self._command("cancel", task=task.id)
+        elif world.strikes("stops", "project stopped", 0.04):
+            await self._command("stop")
+        elif world.strikes("git", "base broken", 0.02):
+            repository.commit_to_base(BROKEN)
+        elif world.strikes("git", "branch checked out", 0.02):
+            repository.is_checked_out = True
+
+    async def _attend(self):
+        world, repository, snapshot = self._world, self._night.repository, self._night.database.snapshot
+        repository.is_checked_out = False
+        if repository.tip.files.get("base") == BROKEN:
+            repository.commit_to_base("mended")
+        for job in (job for job in snapshot.jobs if job.unresolved):
+            if execution := world.executions.get(job.id):
+                execution.was_looked_at = True
+            finding = Finding.RAN if execution and execution.took_effect else Finding.DID_NOT_RUN
+            await self._command("resolve", job=job.id, finding=finding)
+        decisions = self._backend.supervision.judge(snapshot)
+        waits = (*decisions.waiting.values(), *(lead.waiting for lead in decisions.leads.values()))
+        for remedy in dict.fromkeys(wait.remedy for wait in waits if wait and wait.ended_by is EndedBy.PERSON):
+            await self._follow(remedy or "")
+
+    async def _follow(self, remedy):
+        if not (found := re.search(r"watchkeep (resume|answer|approve|edit)(?: (\d+))?", remedy)):
+            return
+        match found[1], found[2] and int(found[2]):
+            case "resume", None:
+                await self._command("resume")
+            case "resume", task:
+                self._world.briefs.get(task, Brief()).is_hopeless = False
+                await self._command("resume", task=task)
+            case "answer", task:
+                await self._command("answer", task=task, text=self._dice.choice(("yes", "no")))
+            case "approve", job:
+                await self._command("approve", job=job)
+            case "edit", task if not self._night.has_lead:  # a lead is to find the backlog by itself
+                await self._command("edit", task=task, backlog=False)
+
+    async def _command(self, name, **arguments):
+        self._world.tell("command", f"{name} {arguments}")
+        COMMAND.set((name, arguments.get("task")))
+        try:
+            reply = await execute(self._backend, name, arguments or {"folder": str(self._night.folder)})
+        except WatchkeepError as error:
+            self._world.tell("refusal", error.message)
+        else:
+            if name == "stop":
+                self._world.tell("receipt", [task["id"] for task in reply["tasks"]] if arguments else [None])
