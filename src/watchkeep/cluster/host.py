@@ -80,8 +80,9 @@ class Host:
         workspace = replace(spec.workspace, repository=self._folders.repository, folder=self._folders.workspace)
         self._begin(self._run(replace(self._guarded(spec), workspace=workspace), save_interval))
 
-    async def obey(self, command: Command) -> None:
-        self._commands.put_nowait(command)
+    async def obey(self, commands: list[Command]) -> None:
+        for command in commands:
+            self._commands.put_nowait(command)
 
     async def news(self) -> list[News]:
         return await self._backlog.take()

@@ -112,11 +112,13 @@ class RemoteRun:
         await first_of(self._listen(), self._pass_on(commands))
 
     async def _pass_on(self, commands: asyncio.Queue[Command]) -> None:
+        """Commands that were given together arrive together, so an `End` right behind `Launch` starts nothing."""
+        batch = self._early or [await commands.get()]
         while True:
-            command = self._early.pop(0) if self._early else await commands.get()
-            if isinstance(command, StartJob):
-                self._open_jobs.add(command.job)
-            await self._remote.call(Host.obey, command)
+            batch += [commands.get_nowait() for _ in range(commands.qsize())]
+            self._open_jobs.update(command.job for command in batch if isinstance(command, StartJob))
+            await self._remote.call(Host.obey, batch)
+            batch = [await commands.get()]
 
     async def _listen(self) -> None:
         while True:
