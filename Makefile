@@ -62,7 +62,7 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.product
+bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks
 
 constraints: | $(BIN)/python

@@ -1,17 +1,15 @@
 """The baseline for the verbs: a FastAPI route and an MCP tool that do nothing, served as the supervisor serves."""
 
 import asyncio
-import gc
 
 import mcp_types as types
-import uvloop
 from fastapi import FastAPI
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from pydantic import BaseModel
 
+from watchkeep.app.event_loop import run_to_the_end
 from watchkeep.app.web_server import listen, serving
-from watchkeep.cli.main import YOUNG_OBJECTS
 
 
 class Note(BaseModel):
@@ -43,5 +41,4 @@ async def serve() -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(YOUNG_OBJECTS)
-    uvloop.run(serve())
+    run_to_the_end(serve())

@@ -12,7 +12,7 @@ from benchmarks._stopwatch import timed_site
 from benchmarks.figure import Figure
 
 FINISHED, OPEN = 100_000, 10_000
-ROUNDS, SETTLE, SECONDS = 21, 4, 30
+ROUNDS, SETTLE, SECONDS = 21, 4, 20
 
 
 def measure(folder: Path) -> Iterator[Figure]:

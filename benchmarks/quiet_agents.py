@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -11,30 +12,42 @@ from benchmarks._sites import client_of, shares_of_a_core, users_site
 from benchmarks.figure import Figure
 from tests.support.waiting import wait_for
 
-AGENTS, SETTLE, SECONDS = 200, 6, 30
+AGENTS, SETTLE, SECONDS = 200, 6, 20
 AGENT = "exec sleep 3600"
 
 
 def measure(folder: Path) -> Iterator[Figure]:
-    with users_site(folder / "none", AGENT) as empty, users_site(folder / "many", AGENT, workers=AGENTS) as site:
-        site.configure_home(workers=AGENTS)
-        alone, supervisor = (psutil.Process(one.supervise().pid) for one in (empty, site))
-        for task in range(AGENTS):
-            client_of(site).ask_here("add", title=f"Task {task}")
-        wait_for(lambda: len(_agents_of(supervisor)) == AGENTS, "every agent to start")
-        time.sleep(SETTLE)
-        agents = _agents_of(supervisor)
-        helpers = list(set(supervisor.children(recursive=True)) - agents)
-        baseline, share, helpers_share = shares_of_a_core(SECONDS, [alone], [supervisor], helpers)
-        assert _agents_of(supervisor) == agents
+    name = f"{AGENTS} quiet agents"
+    with watching(folder / "none", 0) as alone:
+        with watching(folder / "many", AGENTS) as supervisor:
+            agents, helpers = _agents_of(supervisor), _helpers_of(supervisor)
+            baseline, share, helpers_share = shares_of_a_core(SECONDS, [alone], [supervisor], helpers)
+            assert _agents_of(supervisor) == agents
+            yield Figure(f"{name}: supervisor's CPU", "% of a core", share, 5, baseline)
+            yield Figure(f"{name}: all keepers' CPU", "% of a core", helpers_share)
+            yield Figure(f"{name}: supervisor's RSS", "MB", _rss(supervisor), 200, _rss(alone))
+            if sys.platform != "linux":  # no other system tells a process's share of its pages
+                return
+            yield Figure(f"{name}: our PSS for each", "MB", (_pss(supervisor) - _pss(alone)) / AGENTS, 5)
+        with watching(folder / "no sandbox", AGENTS, sandbox="off") as supervisor:
+            yield Figure(f"{name}: our PSS for each, sandbox off", "MB", (_pss(supervisor) - _pss(alone)) / AGENTS, 5)
 
-        name = f"{AGENTS} quiet agents"
-        yield Figure(f"{name}: supervisor's CPU", "% of a core", share, 5, baseline)
-        yield Figure(f"{name}: all keepers' CPU", "% of a core", helpers_share)
-        yield Figure(f"{name}: supervisor's RSS", "MB", _rss(supervisor), 200, _rss(alone))
-        if sys.platform == "linux":  # no other system tells a process's share of its pages
-            each = (_pss(supervisor, *helpers) - _pss(alone)) / AGENTS
-            yield Figure(f"{name}: our PSS for each", "MB", each, 5)
+
+@contextmanager
+def watching(folder: Path, agents: int, **settings: object) -> Iterator[psutil.Process]:
+    """A supervisor, once its agents have all started and each keeper has given a beat."""
+    with users_site(folder, AGENT, workers=AGENTS, **settings) as site:
+        site.configure_home(workers=AGENTS)
+        supervisor = psutil.Process(site.supervise().pid)
+        for task in range(agents):
+            client_of(site).ask_here("add", title=f"Task {task}")
+        wait_for(lambda: len(_agents_of(supervisor)) == agents, "every agent to start")
+        time.sleep(SETTLE if agents else 0)
+        yield supervisor
+
+
+def _helpers_of(supervisor: psutil.Process) -> list[psutil.Process]:
+    return list(set(supervisor.children(recursive=True)) - _agents_of(supervisor))
 
 
 def _agents_of(supervisor: psutil.Process) -> set[psutil.Process]:
@@ -46,5 +59,5 @@ def _rss(process: psutil.Process) -> float:
     return process.memory_info().rss / 1e6
 
 
-def _pss(*processes: psutil.Process) -> float:
-    return sum(process.memory_full_info().pss for process in processes) / 1e6
+def _pss(supervisor: psutil.Process) -> float:
+    return sum(process.memory_full_info().pss for process in (supervisor, *_helpers_of(supervisor))) / 1e6

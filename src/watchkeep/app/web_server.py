@@ -28,6 +28,14 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.dismissed = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second, to keep up the Date header and to look at a flag."""
+        await self.dismissed.wait()
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are the supervisor's: runs need the verbs until they have ended."""
@@ -44,6 +52,7 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
         ws="none",
         proxy_headers=False,
         server_header=False,
+        date_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=2,
     )
@@ -52,5 +61,5 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        server.should_exit = True
+        server.dismissed.set()
         await task

@@ -8,13 +8,12 @@ import sys
 from watchkeep.cli.terminal import escape_what_cannot_be_encoded, warn
 from watchkeep.model.errors import WatchkeepError
 
-# At Python's own threshold, collections take a fifth of the time to start, and a third of a busy server's: the objects
-# of a few dozen calls in flight outlive the young collections, and set off full ones.
-YOUNG_OBJECTS = 50_000
+# What is imported is no garbage, and at Python's own threshold a fifth of the time to start goes to finding that out.
+_OBJECTS_AT_START = 300_000
 
 
 def main() -> None:
-    gc.set_threshold(YOUNG_OBJECTS)
+    gc.set_threshold(_OBJECTS_AT_START)
     atexit.register(gc.freeze)  # spares the last collection, of all that was imported
     from watchkeep.cli.arguments import parse
 

@@ -32,6 +32,11 @@ class Snapshot:
         return sorted(open_tasks, key=lambda task: (-task.priority, task.parent is None, task.id))
 
     @cached_property
+    def agents_wanted(self) -> set[tuple[int, str | None]]:
+        """The project and the agent of each open task. None is the project's default."""
+        return {(task.project, task.agent) for task in self.queue}
+
+    @cached_property
     def run_of(self) -> dict[int, Run]:
         return {run.task: run for run in self.runs if run.task is not None}
 

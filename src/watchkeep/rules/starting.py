@@ -55,6 +55,8 @@ class Starting:
         self._now = now
         self._slots = Slots(snapshot, conditions, now)
         self._pauses = Pauses(snapshot, now)
+        # A long queue asks for the same few agents again and again.
+        self._agents: dict[tuple[int, str], AgentSpec | None] = {}
 
     def judge(self, opening: Opening) -> Waiting | GivenUp | Go:
         agent = self._choose_agent(opening)
@@ -72,8 +74,9 @@ class Starting:
     def _choose_agent(self, opening: Opening) -> AgentSpec | Waiting:
         """The one that is named, or while that is paused the first of its fallbacks that is not."""
         missing_agents = self._conditions.projects[opening.project.id].missing_agents
-        agent = opening.settings.agent_named(opening.agent)
-        if agent is None:
+        if (wanted := (opening.project.id, opening.agent)) not in self._agents:
+            self._agents[wanted] = opening.settings.agent_named(opening.agent)
+        if (agent := self._agents[wanted]) is None:
             remedy = "Add it again, or use `watchkeep edit ID --agent NAME`"
             return Waiting(On.AGENT, EndedBy.PERSON, f"The settings have no agent {opening.agent!r}", remedy)
         if missing := missing_agents.get(agent.name):
@@ -94,6 +97,8 @@ class Starting:
         return on_person(refused.message, refused.remedy) if refused else None
 
     def _tripped(self, opening: Opening, agent: AgentSpec) -> Waiting | GivenUp | None:
+        if not opening.breakers:
+            return None
         counted = opening.breaker_of(agent)
         if counted.tripped_at is None:
             return None

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
@@ -45,8 +46,7 @@ def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str, names: C
         well = all(loop.state is LoopState.RUNNING for loop in gateway.backend.supervision.loops())
         return JSONResponse({"ok": well}, 200 if well else 503)
 
-    api = FastAPI(
-        openapi_url=None,
+    api = Starlette(
         routes=[
             Route("/v1/verbs/{name}", call_verb, methods=["POST"]),
             Route("/v1/commands/{name}", run_command, methods=["POST"]),

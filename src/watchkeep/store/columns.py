@@ -34,6 +34,9 @@ class Name(TypeDecorator[StrEnum]):
         return value and value.value
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
+        return self.decode(value)
+
+    def decode(self, value: str | None) -> StrEnum | None:
         return None if value is None else self.kind(value)
 
 
@@ -51,6 +54,9 @@ class Document(TypeDecorator[Any]):
         return None if value is None else json.dumps(_adapter(self.kind).dump_python(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return self.decode(value)
+
+    def decode(self, value: str | None) -> Any:
         return None if value is None else _adapter(self.kind).validate_python(json.loads(value))
 
 

@@ -21,13 +21,13 @@ class Prepared:
     statement: Select[Any] | Insert
     parameters: tuple[str, ...]
 
-    def run_on_sqlite(self, driver: sqlite3.Connection, values: Mapping[str, Any]) -> list[list[Any]]:
+    def run_on_sqlite(self, driver: sqlite3.Connection, values: Mapping[str, Any]) -> Sequence[Sequence[Any]]:
         sql, names, going_in, coming_out = self._compiled
         try:
             rows = driver.execute(sql, _convert([values[name] for name in names], going_in)).fetchall()
         except sqlite3.Error as error:
             raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error  # as from any other statement
-        return [_convert(list(row), coming_out) for row in rows]
+        return [_convert(list(row), coming_out) for row in rows] if coming_out else rows
 
     @cached_property
     def _compiled(self) -> tuple[str, Sequence[str], _Converters, _Converters]:

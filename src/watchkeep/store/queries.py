@@ -7,7 +7,7 @@ from sqlalchemy import Select, Table, bindparam, func, select, tuple_
 
 from watchkeep.model.check import Check
 from watchkeep.model.history import CLOSING, Alert, Event
-from watchkeep.model.job import UNFINISHED
+from watchkeep.model.job import UNFINISHED, Job
 from watchkeep.model.lead import Message
 from watchkeep.model.pause import day_of
 from watchkeep.model.run import Actor, Run
@@ -15,13 +15,20 @@ from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import OPEN, Status
 from watchkeep.model.task import Task
 from watchkeep.store import schema
+from watchkeep.store.prepared import Prepared
+from watchkeep.store.recall import Recall, one_of
 from watchkeep.store.transaction import Transaction
 
-_OPEN_TASKS = select(schema.tasks.c.id).where(schema.tasks.c.status.in_(OPEN)).correlate(None)
-_FINAL_CHILDREN = schema.tasks.select().where(
-    schema.tasks.c.parent.in_(_OPEN_TASKS), schema.tasks.c.status.not_in(OPEN)
+_TASKS = schema.tasks.c
+_IS_OPEN = one_of(_TASKS.status, OPEN)
+_OPEN_TASKS = Recall(schema.tasks, Task, _IS_OPEN)
+_FINAL_CHILDREN = Recall(
+    schema.tasks, Task, _TASKS.parent.in_(select(_TASKS.id).where(_IS_OPEN).correlate(None)), ~_IS_OPEN
 )
+_LIVE_RUNS = Recall(schema.runs, Run, schema.runs.c.ended_at.is_(None))
+_UNFINISHED_JOBS = Recall(schema.jobs, Job, one_of(schema.jobs.c.status, UNFINISHED))
 _EVENTS = schema.events.c
+_LAST_EVENT = Prepared(select(func.max(_EVENTS.id)), ())
 _LAST_CHANGE = (
     select(_EVENTS.id)
     .where(_EVENTS.project == bindparam("project"), _EVENTS.task.is_not(None), _EVENTS.actor != Actor.LEAD)
@@ -31,10 +38,10 @@ _LAST_CHANGE = (
 
 
 def snapshot(tx: Transaction) -> Snapshot:
-    tasks = {task.id: task for task in tx.tasks.find(status=OPEN)}
-    runs = tx.runs.find(ended_at=None)
-    jobs = [*tx.jobs.find(status=UNFINISHED), *tx.jobs.find(unresolved=True)]
-    tasks |= {task.id: task for task in tx.tasks.select(_FINAL_CHILDREN)}
+    tasks = {task.id: task for task in _OPEN_TASKS.read(tx)}
+    runs = _LIVE_RUNS.read(tx)
+    jobs = [*_UNFINISHED_JOBS.read(tx), *tx.jobs.find(unresolved=True)]
+    tasks |= {task.id: task for task in _FINAL_CHILDREN.read(tx)}
     referred = {other for task in tasks.values() if not task.status.is_final for other in task.after}
     referred |= {run.task for run in runs if run.task is not None}
     tasks |= {task.id: task for task in tx.tasks.among("id", referred - tasks.keys())}
@@ -76,8 +83,13 @@ def status_counts(tx: Transaction) -> dict[int, dict[Status, int]]:
     return counts
 
 
+def open_count(tx: Transaction) -> int:
+    [(number,)] = tx.execute(select(func.count()).where(_IS_OPEN))
+    return int(number)
+
+
 def last_event_id(tx: Transaction) -> int:
-    [(last,)] = tx.execute(select(func.max(schema.events.c.id)))
+    [(last,)] = tx.execute(_LAST_EVENT)
     return int(last or 0)
 
 

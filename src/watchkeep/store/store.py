@@ -33,6 +33,7 @@ class Store:
     def __init__(self, location: Path | str, clock: Clock = time.time) -> None:
         self.clock = clock
         self.changes = Changes()
+        self.writes = 0  # that have ended, whether or not they woke anyone
         self._database = _database_at(location)
 
     async def __aenter__(self) -> Self:
@@ -57,7 +58,10 @@ class Store:
 
     async def write(self, function: Callable[[Transaction], T], deadline: float = DEADLINE) -> T:
         """Returns once the change is durable. After any error but `outcome_unknown`, nothing was changed."""
-        return cast(T, await self._writers.run(function, deadline))
+        try:
+            return cast(T, await self._writers.run(function, deadline))
+        finally:
+            self.writes += 1
 
     async def until(self, condition: Callable[[Transaction], T | None]) -> T:
         """Read again after each change, and return the first true answer, however long the database is away."""

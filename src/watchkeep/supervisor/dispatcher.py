@@ -3,15 +3,12 @@
 import asyncio
 
 from watchkeep.model.vitals import Standing
-from watchkeep.rules.actions import (
-    Sweep,
-)
-from watchkeep.rules.decide import decide
-from watchkeep.store import queries
+from watchkeep.rules.actions import Sweep
 from watchkeep.supervisor.acting import Acting
 from watchkeep.supervisor.context import Context
 from watchkeep.supervisor.landers import Landers
 from watchkeep.supervisor.live_runs import LiveRuns
+from watchkeep.supervisor.outlook import Outlook
 from watchkeep.supervisor.sleep import SleepDetector
 from watchkeep.supervisor.sweeper import Sweeper
 
@@ -26,6 +23,7 @@ class Dispatcher:
         self._context = context
         self._live = live
         self._landers = landers
+        self._outlook = Outlook(context.store)
         self._sleep = SleepDetector(context.store.clock)
         self._standing: dict[int, Standing] = {}
         self._sweeper = Sweeper()
@@ -35,7 +33,7 @@ class Dispatcher:
         store = self._context.store
         # Taken before the read, so that a run which closes meanwhile is not taken for an orphan.
         known = self._live.known()
-        snapshot = await store.read(queries.snapshot)
+        snapshot = await self._outlook.snapshot()
         for run in snapshot.runs:
             if run.id not in known:
                 self._live.recover(snapshot.projects[run.project], run)
@@ -45,7 +43,8 @@ class Dispatcher:
         self._live.age(self._sleep.elapsed(at_most=pace + min(_LONGEST_LAG, limits.stale / 2)), self._standing)
         conditions = self._context.surroundings.conditions(snapshot, self._live.vitals())
         now = store.clock()
-        decisions = decide(snapshot, conditions, now)
+        judgement = self._outlook.judge(snapshot, conditions, now)
+        decisions = judgement.decisions
         sweeps = (
             []
             if any(isinstance(action, Sweep) for action in decisions.actions)
@@ -56,6 +55,4 @@ class Dispatcher:
         async with asyncio.TaskGroup() as group:
             for action in (*decisions.actions, *sweeps):
                 group.create_task(self._acting.carry_out(action, snapshot))
-        return min(
-            [pace, *(wait.until - now for wait in decisions.waiting.values() if wait.until and wait.until > now)]
-        )
+        return min(pace, judgement.ends_at - now)

@@ -115,7 +115,9 @@ class Surroundings:
         )
 
     def _missing_agents(self, settings: Settings, project: Project, snapshot: Snapshot) -> dict[str, WatchkeepError]:
-        names = {task.agent or settings.default_agent for task in snapshot.queue if task.project == project.id}
+        names = {
+            agent or settings.default_agent for wanted_in, agent in snapshot.agents_wanted if wanted_in == project.id
+        }
         names |= {settings.lead_agent} if settings.lead else set()
         names |= {settings.review_agent} if settings.review else set()
         agents = [agent for name in names if (agent := settings.agent_named(name))]

@@ -22,6 +22,9 @@ _MOST_EVENTS = 500
 _QUIET = 1.0
 # A busy board changes hundreds of times a second, and nobody reads that fast.
 _GATHER = 0.1
+# An answer costs in proportion to the open tasks, so with many of them it comes less often.
+_GATHER_FOR_A_TASK = 0.002
+_LONGEST_GATHER = 2.0
 
 
 class Begin(InProject):
@@ -80,9 +83,10 @@ async def follow(backend: Backend, arguments: Follow) -> Json:
     store = backend.store
     seen = store.changes.count
     if arguments.wait:
-        if await store.read(queries.last_event_id) <= arguments.cursor:
+        last, open_tasks = await store.read(lambda tx: (queries.last_event_id(tx), queries.open_count(tx)))
+        if last <= arguments.cursor:
             await store.changes.after(seen, _QUIET)
-        await asyncio.sleep(_GATHER)
+        await asyncio.sleep(min(max(_GATHER, open_tasks * _GATHER_FOR_A_TASK), _LONGEST_GATHER))
     events, last, overview = await store.read(
         lambda tx: (
             queries.events_after(tx, arguments.project, arguments.cursor, _MOST_EVENTS),
