@@ -61,10 +61,12 @@ def create_api(gateway: Gateway, mcp: McpEndpoint, operator_token: str, names: C
     return Access(api, gateway, Credentials(operator_token), names)
 
 
-async def _refuse(_: Request, error: WatchkeepError) -> Response:
+async def _refuse(_: Request, error: Exception) -> Response:
+    assert isinstance(error, WatchkeepError)
     return respond(Reply.refusal(error))
 
 
-async def _no_route(_: Request, error: HTTPException) -> Response:
+async def _no_route(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
     refusal = WatchkeepError(Code.NOT_FOUND, f"{error.detail}.", "Verbs are at POST /v1/verbs/NAME.")
     return Response(Reply.refusal(refusal).to_json(), error.status_code, error.headers, "application/json")
