@@ -27,6 +27,7 @@ ONLY_LOCAL = {
     "test_setup_runs_once_in_a_workspace_and_gets_no_token": "a node keeps no workspace between runs",
     "test_a_failed_save_outranks_an_earlier_fault": "a node keeps no workspace between runs",
     "test_salvage_saves_what_was_left": "a node keeps no workspace between runs",
+    "test_a_setup_that_the_sandbox_stops_is_told_of_writable": "it writes to the repository, which a node lacks",
 }
 
 
