@@ -20,6 +20,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.ray_cluster_network import Namespaces, Switch
+from tests.support.waiting import PATIENCE
 
 PROGRAMS = Path(sys.executable).parent
 ADDRESSES = {"head": "192.0.2.1", "alpha": "192.0.2.2", "beta": "192.0.2.3"}  # a range that is kept for examples
@@ -83,6 +84,7 @@ class Machine:
             "--num-gpus=0",
             f"--resources={json.dumps({self.name: 100})}",
             f"--object-store-memory={80 * 2**20}",
+            timeout=2 * PATIENCE,
         )
         self._daemons = self.namespaces.processes()
         self.is_sound = True
