@@ -1,6 +1,7 @@
 """One run or one check on a node. Its methods are what the supervisor can call, in about this order."""
 
 import asyncio
+import importlib
 import os
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
@@ -20,7 +21,7 @@ from watchkeep.git.workspace import Workspace
 from watchkeep.model.commands import Command
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.observations import Ended, Observation, Prepared
-from watchkeep.model.run_spec import RunSpec, WorkspaceSpec
+from watchkeep.model.run_spec import Protocol, RunSpec, WorkspaceSpec
 from watchkeep.model.work import Outcome
 from watchkeep.processes.keepers import Keepers
 from watchkeep.processes.racing import first_of
@@ -77,6 +78,9 @@ class Host:
         return await self._begin(LocalChecker(self._keepers).check(here))
 
     async def start_run(self, spec: RunSpec, save_interval: float) -> None:
+        if spec.agent.protocol is Protocol.ACP:
+            # Every actor is a new process. Loaded later, the SDK would take its time out of the agent's.
+            await asyncio.to_thread(importlib.import_module, "watchkeep.agents.acp.connection")
         workspace = replace(spec.workspace, repository=self._folders.repository, folder=self._folders.workspace)
         self._begin(self._run(replace(self._guarded(spec), workspace=workspace), save_interval))
 
