@@ -81,6 +81,7 @@ async def test_a_permission_allowed_after_its_run_has_gone_is_not_asked_for_agai
 
     run = await board.start()
     assert await ask(run) is None
+    assert await ask(run) is None  # as after a commit of unknown outcome
     await run.exit(code=1)
     await board.command("answer", task=run.task, text="Yes")
     run = await board.next_run()

@@ -176,12 +176,17 @@ class StopIsFinal(Promise):
 
 
 class DoneMeansLanded(Promise):
+    def __init__(self, night):
+        super().__init__(night)
+        self._landed_at = {}
+
     def on_landing(self, commits):
         repository = self.repository
         last = repository.commits[commits[-1]]
         if last.id not in repository.passed or BROKEN in last.files.values():
             self.broken(f"the branch moved to {last}, which has not passed the check")
         for commit in map(repository.commits.get, commits):
+            self._landed_at[commit.task] = self.world.now
             if commit.task in repository.landings:
                 self.broken(f"task {commit.task} landed twice")
             elif commit.edits != repository.workspaces[commit.task].edits:
@@ -193,6 +198,8 @@ class DoneMeansLanded(Promise):
         landings = self.repository.landings
         for task in self.settled_tasks(before):
             workspace, landed = self.repository.workspaces.get(task.id), landings.get(task.id)
+            if landed and task.status is Status.CANCELED and self.world.read_failed_at >= self._landed_at[task.id]:
+                continue  # a cancel is obeyed even when the landing cannot be read back
             if task.commit != (landed and landed.id):
                 self.broken(f"task {task.id} is {task.status} with commit {task.commit}, and git has {landed}")
             elif task.status is Status.DONE and not landed and workspace and workspace.edits:
@@ -255,9 +262,10 @@ class NothingIsRepeatedBlindly(Promise):
         self._given_up |= dict.fromkeys(running, self.world.now)
 
     def on_tick(self, _):
-        for execution, since in self._given_up.items():
-            # If the board was away just then, the job ends with its run.
-            if not execution.ended_at and self.world.disturbed_at < since < self.world.now - SLACK:
+        for execution, since in list(self._given_up.items()):
+            if since <= self.world.disturbed_at and self.world.now <= since + settings.VERB:
+                del self._given_up[execution]  # the board was away just then, so the job ends with its run
+            elif not execution.ended_at and self.world.calm_since(since) > SLACK:
                 self.broken(f"{execution} runs on, though its call was cancelled")
 
     def on_commit(self, before):
@@ -280,14 +288,12 @@ class AHealthyAgentIsLeftAlone(Promise):
         undecided = {run.id for run in before.runs if run.ending is None}
         for run in (*self.board.runs, *self.closed_runs(before)):
             agent = self.world.agents.get(run.id)
-            if (
-                run.ending
-                and run.id in undecided
-                and agent
-                and agent.is_healthy
-                and run.ending.cause not in self.EXCUSES
-            ):
+            if run.ending and run.id in undecided and agent and agent.is_healthy and not self._is_excused(run, agent):
                 self.broken(f"{agent} was ended: {run.ending.detail}")
+
+    def _is_excused(self, run, agent):
+        # Beside one that is silent, one that has been quiet for half as long looks like an outage of their provider.
+        return run.ending.cause in self.EXCUSES or (run.ending.cause is Cause.PROVIDER_SILENT and agent.was_quiet)
 
 
 PROMISES = (

@@ -82,7 +82,11 @@ class Repository:
     async def _run_git(self):
         await self._world.take_time("git", 0.1)
         if self._world.strikes("git", "git fails", 0.02):
-            raise GitError.of("Git could not lock a file.")
+            self._fail("Git could not lock a file.")
+
+    def _fail(self, message):
+        self._world.read_failed_at = self._world.now
+        raise GitError.of(message)
 
     async def refresh(self):
         await self._run_git()
@@ -117,7 +121,7 @@ class Repository:
     async def landed(self, task):
         await self._run_git()
         if self._world.now < self._unreadable_until:
-            raise GitError.of("Git could not read its refs.")
+            self._fail("Git could not read its refs.")
         return self.landings[task].id if task in self.landings else None
 
     async def tree_of(self, commit):

@@ -13,6 +13,7 @@ ONCE_FAILED = {
     6: "usage was booked twice when its commit had an unknown outcome",
     22: "a healthy lead was ended, with a strike, when git failed once while its prompt was made",
     32: "a shutdown that could not be written was read as a crash of every agent, with strikes",
+    210: "work that had landed was sent back, when a Stop came before the landing could be read back",
 }
 
 

@@ -32,6 +32,7 @@ class World:
         self.failure = None
         self.is_up = False  # False: the supervisor is dead, and nothing that it still does has any effect
         self.disturbed_at = 0.0  # when the supervisor was last kept from its work
+        self.read_failed_at = -1.0  # of git or of the board
         self.processes = []
         self.agents = {}  # by run
         self.executions = {}  # by job

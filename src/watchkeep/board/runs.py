@@ -147,6 +147,8 @@ def ask_permission(tx: Transaction, run: Run, title: str) -> bool | None:
     if task.permitted == title:
         tx.tasks.put(replace(task, permitted=None))
         return True
+    if task.block == Block(BlockKind.PERMISSION, title):
+        return None  # an earlier try committed, and its answer was lost
     if task.status is not Status.RUNNING:
         return False
     block_task(tx, replace(task, permitted=None), Block(BlockKind.PERMISSION, title), Actor.AGENT)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -70,31 +70,37 @@ class ProjectBranch:
 
     @asynccontextmanager
     async def held_still(self) -> AsyncIterator[None]:
-        """Inside, the board knows of every landing and none happens, so a Stop is wholly before or after each."""
+        """Inside, nothing lands and the board knows what has, so a Stop is wholly before or after each landing."""
         async with self._moving:
             if self._board_is_behind:
-                await self._read_back()
+                # A repository that cannot be read must not stand in the way of a Stop.
+                with suppress(WatchkeepError):
+                    await self._read_back()
             yield
 
     async def advance(self, tip: Tip, batch: Sequence[Merged]) -> bool:
         """Land all of them, or none if one of the tasks or the branch has changed since it was read."""
-        async with self._in_use, self.held_still():
+        async with self._in_use, self._moving:
+            if self._board_is_behind:
+                await self._read_back()
             stand = await self._context.look(partial(all_still_stand, tasks=[merged.task for merged in batch]))
             return stand and await finish_anyway(self._advance(tip, batch))
 
     async def _advance(self, tip: Tip, batch: Sequence[Merged]) -> bool:
-        self._board_is_behind = True
+        was_behind, self._board_is_behind = self._board_is_behind, True
         moved = await (await self.git()).advance(tip.commit, [(task.id, one.commit) for task, one in batch])
         await self._record_landed([task for task, _ in batch], {one.commit: one.tree for _, one in batch})
+        self._board_is_behind = was_behind
         return moved
 
     async def _read_back(self) -> None:
-        landing = await self._context.store.read(
-            lambda tx: tx.tasks.find(status=Status.LANDING, project=self.project.id)
-        )
-        await self._record_landed(landing, {})
+        """A task may be stopped or blocked before its landing is read back. It is done once it is resumed."""
+        statuses = Status.LANDING, Status.STOPPED, Status.BLOCKED
+        tasks = await self._context.store.read(lambda tx: tx.tasks.find(status=statuses, project=self.project.id))
+        landed = await self._record_landed([task for task in tasks if task.work], {})
+        self._board_is_behind = any(task.id in landed and task.status is not Status.LANDING for task in tasks)
 
-    async def _record_landed(self, tasks: Sequence[Task], trees: Mapping[str, str]) -> None:
+    async def _record_landed(self, tasks: Sequence[Task], trees: Mapping[str, str]) -> set[int]:
         """As git has it, whatever was meant."""
         landed = {}
         for task in tasks:
@@ -103,7 +109,7 @@ class ProjectBranch:
                 landed[task.id] = commit, trees.get(commit) or await git.tree_of(commit)
         if landed:
             await self._context.persist(partial(landings.mark_done, landed=landed))
-        self._board_is_behind = False
+        return set(landed)
 
     def _settings(self) -> Settings:
         """Nothing lands without settings, but what did land must still be read back before a Stop or a cancel."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 
 import structlog
@@ -142,13 +142,8 @@ class Supervisor:
         if live := self._live.get(run):
             live.send(ToolsListed())
 
-    @asynccontextmanager
-    async def between_landings(self, project: Project) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            # A repository that cannot be read must not stand in the way of a Stop. Nothing lands then.
-            with suppress(WatchkeepError):
-                await stack.enter_async_context(self._landers.branch(project).held_still())
-            yield
+    def between_landings(self, project: Project) -> AbstractAsyncContextManager[None]:
+        return self._landers.branch(project).held_still()
 
     async def see_ended(self, project: Project, tasks: Collection[int], run_ids: Collection[int]) -> None:
         """Returns once these runs, and any check for these tasks, have no process left."""
