@@ -11,30 +11,35 @@ def _nothing(*_, **__):
 
 
 STOP_GATE = {f"rules.{module}.stop_in_force": _nothing for module in ("stop", "decide", "lead")}
-# The mechanism, what takes its place, the seed, the promise, and how it breaks.
+# By mechanism: what takes its place, a seed whose night needs it, the promise, and how that breaks.
 CASES = {
-    "breaker": ({"rules.breaker.struck": lambda breaker, *_, **__: breaker}, 0, promises.NothingLoops, "in a row"),
+    "breaker": ({"rules.breaker.struck": lambda breaker, *_, **__: breaker}, 17, promises.NothingLoops, "in a row"),
     "verb's deadline": (
         {"server.verbs.call.Call.deadline": float("inf")},
-        0,
+        36,
         promises.NothingWaitsUnexplained,
         "never answered",
     ),
     "delegation watchdog": (
         {"rules.watchdog.judge_delegation": _nothing},
-        0,
+        36,
         promises.NothingWaitsUnexplained,
         "without its children's results",
     ),
     "reconciliation guard": (
         {"board.job_requests.job_in_the_way": _nothing},
-        0,
+        318,
         promises.NothingIsRepeatedBlindly,
         "nobody has looked",
     ),
-    "job cancellation": ({"server.verbs.jobs.cancel_job": _nothing}, 0, promises.NothingIsRepeatedBlindly, "runs on"),
-    "idle sweep": ({"supervisor.sweeper.due_sweep": _nothing}, 0, promises.NothingWaitsUnexplained, "has been idle"),
-    "Stop gate": (STOP_GATE, 0, promises.StopIsFinal, "Stop"),
+    "job cancellation": (
+        {"server.verbs.jobs.cancel_job": _nothing},
+        1803,
+        promises.NothingIsRepeatedBlindly,
+        "runs on",
+    ),
+    "idle sweep": ({"supervisor.sweeper.due_sweep": _nothing}, 58, promises.NothingWaitsUnexplained, "has been idle"),
+    "Stop gate": (STOP_GATE, 129, promises.StopIsFinal, "Stop"),
 }
 
 

@@ -1,0 +1,48 @@
+"""What is tried again after a failure is neither done twice nor forgotten."""
+
+from functools import partial
+
+import pytest
+
+from watchkeep.board.spending import book_usage_once
+from watchkeep.git.landing import LandingBranch
+from watchkeep.git.program import GitError
+from watchkeep.model.observations import Usage
+
+
+async def test_usage_that_is_written_again_is_booked_once(board):
+    run = await board.start()
+    booking = partial(book_usage_once, run_id=run.id, usage=Usage(0.1, 7), booked=Usage())
+
+    booked = await board.store.write(booking)
+    assert await board.store.write(booking) == booked
+    await board.store.write(partial(booking, booked=booked))
+
+    task = await board.task(run.task)
+    assert (task.cost, task.tokens) == (pytest.approx(0.2), 14)
+
+
+async def test_a_task_that_was_stopped_before_its_landing_could_be_read_back_is_done_once_resumed(board, monkeypatch):
+    answers = [GitError.of("The refs cannot be read.")]
+
+    async def landed(self, task):
+        if answers:
+            raise answers.pop()
+        return "a" * 40
+
+    async def tree_of(self, commit):
+        return "b" * 40
+
+    monkeypatch.setattr(LandingBranch, "landed", landed)
+    monkeypatch.setattr(LandingBranch, "tree_of", tree_of)
+    run = await board.start()
+    await run.exit(change="a change")
+    project = await board.store.read(lambda tx: tx.projects.first())
+
+    await board.command("stop", task=run.task)
+    await board.backend.supervision.try_branch(project)
+    assert await board.status(run.task) == "stopped"
+
+    await board.command("resume", task=run.task)
+    await board.backend.supervision.try_branch(project)
+    assert await board.status(run.task) == "done"
