@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Set
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from watchkeep.agents.quirks import quirks_of
 from watchkeep.model.run_spec import RunSpec
@@ -42,15 +43,18 @@ def agent_environment(spec: RunSpec) -> dict[str, str]:
     }
     if spec.task is not None:
         environment["WATCHKEEP_TASK"] = str(spec.task)
-    return environment | _proxy_exceptions(environment) | _path_to_watchkeep(environment)
+    return environment | _proxy_exceptions(environment, spec.url) | _path_to_watchkeep(environment)
 
 
-def _proxy_exceptions(environment: dict[str, str]) -> dict[str, str]:
+def _proxy_exceptions(environment: dict[str, str], url: str) -> dict[str, str]:
     """Keep verbs, and the token with them, away from a proxy. Programs disagree on the variable's case."""
     if not any(value for name, value in environment.items() if name.lower() in PROXIES):
         return {}
     listed = f"{environment.get('NO_PROXY', '')},{environment.get('no_proxy', '')}".replace(",", " ").split()
-    hosts = "*" if "*" in listed else ",".join(dict.fromkeys([*listed, *LOOPBACK]))  # a star works only alone
+    # A star works only alone.
+    hosts = (
+        "*" if "*" in listed else ",".join(dict.fromkeys([*listed, *LOOPBACK, urlsplit(url).hostname or LOOPBACK[0]]))
+    )
     return {"NO_PROXY": hosts, "no_proxy": hosts}
 
 
