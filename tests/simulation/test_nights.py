@@ -14,6 +14,7 @@ ONCE_FAILED = {
     22: "a healthy lead was ended, with a strike, when git failed once while its prompt was made",
     32: "a shutdown that could not be written was read as a crash of every agent, with strikes",
     210: "work that had landed was sent back, when a Stop came before the landing could be read back",
+    344: "after the check had timed out by chance on a sound tip, no remedy that was offered ended the wait",
 }
 
 

@@ -24,5 +24,6 @@ def landing_wait(task: Task) -> Waiting:
     if task.hold.kind is HoldKind.FAULT:
         return Waiting(On.LANDING, EndedBy.SUPERVISOR, task.hold.detail, f"watchkeep resume {task.id}", task.hold.until)
     if task.hold.kind is HoldKind.FAILING_TIP:
-        return on_person(task.hold.detail, "Commit a fix to the base branch, or add a task that fixes it")
+        fix = "Commit a fix to the base branch, or add a task that fixes it"
+        return on_person(task.hold.detail, f"{fix}. If it failed by chance: watchkeep resume {task.id}")
     return on_person(task.hold.detail, None)
