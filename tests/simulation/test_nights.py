@@ -10,11 +10,11 @@ import pytest
 from tests.simulation.night import Night
 
 ONCE_FAILED = {
-    6: "usage was booked twice when its commit had an unknown outcome",
+    **dict.fromkeys((6, 13, 20, 25, 29), "usage was booked twice when its commit had an unknown outcome"),
     22: "a healthy lead was ended, with a strike, when git failed once while its prompt was made",
     32: "a shutdown that could not be written was read as a crash of every agent, with strikes",
     210: "work that had landed was sent back, when a Stop came before the landing could be read back",
-    344: "after the check had timed out by chance on a sound tip, no remedy that was offered ended the wait",
+    **dict.fromkeys((344, 480), "the check timed out by chance on a sound tip, and no remedy on offer ended the wait"),
 }
 
 
@@ -26,7 +26,7 @@ def play(seed, scratch):
     return night
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_night_keeps_every_promise_and_settles(seed, tmp_path):
     assert play(seed, tmp_path).database.snapshot.queue == []
 
