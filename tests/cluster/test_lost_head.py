@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400)]
 
 
 def test_without_the_head_runs_end_the_supervisor_says_so_and_work_goes_on_once_it_is_back(site, cluster):
@@ -12,8 +12,10 @@ def test_without_the_head_runs_end_the_supervisor_says_so_and_work_goes_on_once_
     task = site.add("Outlive the head")
     machine = site.machine_with("up")
 
-    cluster.head.kill_ray()
-    wait_for(lambda: not [line for line in machine.work_in_progress() if "sleep" in line], "the run to end")
+    cluster.head.kill_ray()  # Ray ends the other nodes about a minute later
+    wait_for(
+        lambda: not [line for line in machine.work_in_progress() if "sleep" in line], "the run to end", timeout=150
+    )
     wait_for(lambda: "cannot be reached" in supervisor.output, "the supervisor to say so", timeout=120)
 
     cluster.repair()

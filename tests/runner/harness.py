@@ -17,6 +17,8 @@ from watchkeep.model.run_spec import AgentSpec, Protocol, RunLimits, RunSpec, Wo
 FOR_EVER = 3600
 LIMITS = RunLimits(start=FOR_EVER, setup=FOR_EVER, grace=FOR_EVER, heartbeat=5)
 SHORT_GRACE = replace(LIMITS, grace=0.2)
+# Ray gives a worker a minute to start, and only then tries another.
+LONGEST_WAIT = 2.5 * PATIENCE
 SAVED_REF = "refs/watchkeep/board/tasks/7"
 
 
@@ -117,7 +119,7 @@ class WatchedRun:
 
     async def next(self, kind):
         """The next observation, placing, output, pulses and usage aside, which must be of this kind."""
-        observation = await asyncio.wait_for(self._unread.get(), PATIENCE)
+        observation = await asyncio.wait_for(self._unread.get(), LONGEST_WAIT)
         assert isinstance(observation, kind), (observation, self.transcript[-2000:])
         return observation
 
