@@ -145,3 +145,9 @@ def test_silence_on_several_tasks_at_once_is_the_providers(quiet, ended):
     actions = judge(*(replace(RUNNING, id=n) for n in ids), runs=map(run, ids), vitals=vitals).actions
     blameless = {one.run.task for one in actions if isinstance(one, EndRun) and one.ending.cause == "provider_silent"}
     assert sorted(blameless) == ended
+
+
+def test_any_verb_is_a_sign_of_life_and_only_a_write_is_progress():
+    stalled = replace(after(2700), has_worked=True)
+    assert verdict(clocks.with_call(stalled, wrote=False)) is Step.WARN_OF_STALL
+    assert verdict(clocks.with_call(clocks.with_call(stalled, wrote=False), wrote=True)) is None

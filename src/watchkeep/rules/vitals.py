@@ -63,6 +63,14 @@ def with_progress(vitals: Vitals) -> Vitals:
     return replace(with_sign_of_life(vitals), unchanged=0.0, has_worked=True, taken=vitals.taken - _UNDONE_BY_PROGRESS)
 
 
+def with_call(vitals: Vitals, *, wrote: bool) -> Vitals:
+    """The run has called a verb. Of many calls between two passes, only the first has anything to set back."""
+    behind = vitals.quiet or vitals.owed or (wrote and (vitals.unchanged or vitals.taken))
+    if vitals.has_worked and not behind:
+        return vitals
+    return with_progress(vitals) if wrote else replace(with_sign_of_life(vitals), has_worked=True)
+
+
 def in_turn(vitals: Vitals, running: bool) -> Vitals:
     pulse = vitals.pulse and replace(vitals.pulse, open_tool=None, repeats=0)
     return replace(vitals, in_turn=running, pulse=pulse, quiet=0.0, in_tool=0.0)

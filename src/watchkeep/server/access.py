@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 from starlette.requests import Request
@@ -64,7 +65,7 @@ class Access:
     def _refuse_other_sites(self, request: Request) -> None:
         """A page elsewhere can point its own name at this address, or have a browser send a request here."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        name = _part_of(f"//{host}", lambda url: url.hostname)
+        name = _name_in(host)
         allowed = self._gateway.backend.supervision.home_settings.hosts
         if name not in self._names and name not in allowed and name != (request.scope.get("server") or [""])[0]:
             raise WatchkeepError(
@@ -107,6 +108,11 @@ class Access:
             secure=request.headers.get("x-forwarded-proto") == "https",
         )
         return response
+
+
+@lru_cache(64)
+def _name_in(host: str) -> str | None:
+    return _part_of(f"//{host}", lambda url: url.hostname)
 
 
 def _part_of(url: str, part: Callable[[SplitResult], str | None]) -> str | None:

@@ -85,9 +85,7 @@ class LiveRun:
         self.end(linger=0)
 
     def heard(self, *, wrote: bool) -> None:
-        """The run has called a verb."""
-        heard = vitals.with_progress if wrote else vitals.with_sign_of_life
-        self.vitals = replace(heard(self.vitals), has_worked=True)
+        self.vitals = vitals.with_call(self.vitals, wrote=wrote)
 
     def take(self, step: Step) -> None:
         """A new prompt waits for the turn's end, where the gate is read once more."""
