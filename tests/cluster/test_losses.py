@@ -41,6 +41,9 @@ class Run:
         self._processes = self.machine.processes_of(self.id)
         assert len(self._processes) >= 2
 
+    def actor(self):
+        return next(parent for parent in self._processes[0].parents() if parent.name().startswith("ray::"))
+
     def survivors(self):
         return [process for process in self._processes if is_alive(process.pid)] + self.machine.processes_of(self.id)
 
@@ -80,6 +83,18 @@ def test_the_run_of_a_killed_worker_continues_on_the_other_without_a_strike(site
     assert causes(site.wait_for_task(task, "done")) == ["machine_lost", "finished"]
     assert site.landed_tasks() == [task]
     assert site.landed_files() == {"README.md", f"begun-{first.id}", f"begun-{second.id}", f"finished-{second.id}"}
+
+
+def test_the_keeper_of_a_frozen_actor_ends_its_tree_before_the_task_is_given_out_again(site):
+    site.serve()
+    task = site.add("Outlive an actor")
+    first = Run(site, task)
+
+    first.actor().suspend()
+    Run(site, task, after=first)
+    site.release("finish")
+
+    assert causes(site.wait_for_task(task, "done")) == ["machine_lost", "finished"]
 
 
 def test_a_worker_that_is_cut_off_ends_its_run_first_and_can_change_nothing_when_it_is_back(site):

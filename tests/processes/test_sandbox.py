@@ -27,7 +27,12 @@ def is_gone(process):
 
 
 async def test_an_exit_code_is_told_from_a_signal(start, view):
-    for script, exit in {"exit 143": Exit(143), "kill $$": Exit(signal=15), "kill -PIPE 0": Exit(signal=13)}.items():
+    for script, exit in {
+        "exit 3": Exit(3),
+        "exit 255": Exit(255),
+        "kill $$": Exit(signal=15),
+        "kill -PIPE 0": Exit(signal=13),
+    }.items():
         assert await (await start(script, view=view)).exited() == exit
 
 
@@ -51,6 +56,12 @@ async def test_what_the_program_leaves_behind_gets_term_and_its_grace(start, vie
     assert await tree.exited() == Exit(0)
     assert await tree.end() >= 1
     assert (tmp_path / "tidied").exists()
+
+
+async def test_orphans_are_reaped_and_no_signal_from_inside_ends_the_sandbox(start, view):
+    orphan = "orphan=$(sh -c 'true & echo $!'); while [ -e /proc/$orphan ]; do sleep 0.01; done"
+    tree = await start(f"for signal in INT TERM HUP KILL; do kill -$signal 1; done; {orphan}; exit 7", view=view)
+    assert await tree.exited() == Exit(7)
 
 
 async def test_a_program_that_ignores_term_is_killed(start, view):

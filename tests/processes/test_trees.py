@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+import time
 
 import psutil
 import pytest
@@ -40,6 +41,16 @@ async def test_the_portable_path_misses_a_disguised_daemon_but_does_not_wait_for
                 daemon.kill()
                 return
     pytest.fail("the portable path has no such gap")
+
+
+async def test_a_keeper_ends_its_tree_by_itself_when_the_latest_lease_is_over(keepers, start):
+    keepers.lease_until(time.monotonic() + 600)
+    tree = await start("read -r _; echo alive; exec sleep 600")
+    keepers.lease_until(time.monotonic() + 900)
+    tree.stdin.write(b"\n")
+    assert await tree.stdout.readline() == b"alive\n"
+    keepers.lease_until(time.monotonic() + 0.1)
+    assert await tree.exited() == Exit(signal=15)
 
 
 async def test_one_tree_ends_without_harm_to_another(start, portable):

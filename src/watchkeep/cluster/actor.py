@@ -60,6 +60,7 @@ class Actor:
         if time.monotonic() >= self._lease_ends:
             return Lost("its lease ran out")
         self._lease_ends = max(self._lease_ends, call.lease_ends)
+        self._host.lease_until(self._lease_ends)
 
         if call.method not in self._latest or call.number > self._latest[call.method][0]:
             self._latest[call.method] = call.number, asyncio.create_task(self._carry_out(call))

@@ -48,6 +48,12 @@ class Host:
         self._commands: asyncio.Queue[Command] = asyncio.Queue()
         self._backlog = Backlog()
         self._work: asyncio.Task[Any] | None = None
+        self._lease_ends = 0.0
+
+    def lease_until(self, ends: float) -> None:
+        if self._work:
+            self._keepers.lease_until(ends)
+        self._lease_ends = ends
 
     async def renew_lease(self) -> None:
         """Any call does, and this one does nothing else."""
@@ -119,6 +125,7 @@ class Host:
         )
 
     def _begin(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._keepers.lease_until(self._lease_ends)
         task = self._work = asyncio.create_task(work)
         return task
 

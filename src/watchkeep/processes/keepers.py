@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import errno
+import math
 import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -41,6 +42,7 @@ class Keepers:
         self._forkers: list[Forker] = []  # only the last is in use
         self._starts: set[asyncio.Task[Tree]] = set()
         self._trees: set[Tree] = set()
+        self._lease_ends = math.inf
         self._closed = False
 
     async def __aenter__(self) -> Self:
@@ -56,6 +58,12 @@ class Keepers:
         if abandoned := abandoned_records(self._records):
             await asyncio.to_thread(recover_trees, abandoned)
         return len(abandoned)
+
+    def lease_until(self, ends: float) -> None:
+        """Then, on time.monotonic(), each keeper ends its tree by itself, even if this process is frozen."""
+        self._lease_ends = ends
+        for tree in self._trees:
+            tree.extend_lease(ends)
 
     async def start(
         self,
@@ -85,6 +93,7 @@ class Keepers:
             marker=f"WATCHKEEP_TREE_{name}",
             record=str(self._records / f"{name}.tree"),
             sandbox=view.command(cwd) if view else [],
+            lease_ends=self._lease_ends,
         )
         start = asyncio.create_task(self._start(order))
         self._starts.add(start)
@@ -166,6 +175,8 @@ class Keepers:
                 raise
             on_failure.pop_all()
         tree = Tree(self._system, main, pipes, lifeline, path, record)
+        if self._lease_ends != order.lease_ends:
+            tree.extend_lease(self._lease_ends)
         self._trees.add(tree)
         tree.when_ended(self._trees.discard)
         return tree

@@ -41,6 +41,10 @@ class Lifeline:
                 raise OSError(*arguments)
         raise OSError(errno.EPIPE, "The keeper was lost while the program started")
 
+    def extend_lease(self, ends: float) -> None:
+        with suppress(OSError):  # a keeper that does not read is frozen or gone
+            self._socket.send(encode(ends))
+
     def hang_up(self) -> None:
         """Tell the keeper to end the tree. Its reports still arrive."""
         with suppress(OSError):

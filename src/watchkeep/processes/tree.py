@@ -81,6 +81,9 @@ class Tree:
             for process in census_from_record(self._path, self._record).count():
                 self._system.send(process.pid, process.started, SIGCONT)
 
+    def extend_lease(self, ends: float) -> None:
+        self._lifeline.extend_lease(ends)
+
     def when_ended(self, callback: Callable[["Tree"], None]) -> None:
         self._life.add_done_callback(lambda _: callback(self))
 

@@ -13,11 +13,13 @@ from watchkeep.processes.keeping.ladder import end_tree, is_empty
 from watchkeep.processes.keeping.launch import Child, Sandboxed
 from watchkeep.processes.keeping.messages import Order, Report, decode, encode
 from watchkeep.processes.keeping.record import write_members
-from watchkeep.processes.keeping.wakeups import Wakeups
+from watchkeep.processes.keeping.wakeups import Wakeup, Wakeups
 from watchkeep.processes.systems.system import Process, System
 
 # Without a subreaper a descendant must be seen while its parent lives, so the tree is counted at least this often.
 PORTABLE_COUNT_INTERVAL = 1.0
+# More bytes of extensions than the lifeline can hold, so that one read takes them all, and whole.
+LARGEST_BACKLOG = 256 * 1024
 
 
 def keep(system: System, lifeline: socket.socket, streams: list[int]) -> None:
@@ -47,6 +49,7 @@ class Keeper:
         self._record = Path(order.record)
         self._census = Census(system, root=os.getpid(), marker=order.marker)
         self._members: list[Process] = []
+        self._lease_ends = order.lease_ends
         self._cpu = 0.0
         self._exited = False
 
@@ -84,13 +87,27 @@ class Keeper:
         heartbeat = self._order.heartbeat
         patience = heartbeat if self._system.has_subreapers else PORTABLE_COUNT_INTERVAL
         next_beat = time.monotonic() + heartbeat
-        while not any(self._wakeups.wait(min(patience, next_beat - time.monotonic()))):
+        while self._is_wanted(self._wakeups.wait(min(patience, min(next_beat, self._lease_ends) - time.monotonic()))):
             self._reap()
             if time.monotonic() >= next_beat:
                 self._beat()
                 next_beat = time.monotonic() + heartbeat
             elif not self._system.has_subreapers:
                 self._count()
+
+    def _is_wanted(self, wakeup: Wakeup) -> bool:
+        if wakeup.told_to_end or (wakeup.readable and not self._take_extensions()):
+            return False
+        return time.monotonic() < self._lease_ends
+
+    def _take_extensions(self) -> bool:
+        """Return whether the lifeline is still open."""
+        received = b""
+        with suppress(ConnectionError):
+            received = self._lifeline.recv(LARGEST_BACKLOG)
+        if lines := received.splitlines(keepends=True):
+            [self._lease_ends] = decode(lines[-1])
+        return bool(lines)
 
     def _count(self) -> None:
         if self._census.has_run():
@@ -115,9 +132,8 @@ class Keeper:
             any_left = True
         except ChildProcessError:
             any_left = False
-        if not self._exited and (status := self._main.wait_status(reaped)) is not None:
+        if not self._exited and (code := self._main.exit_code(reaped)) is not None:
             self._exited = True
-            code = os.waitstatus_to_exitcode(status)
             report(self._lifeline, Report.EXITED, *((code, None) if code >= 0 else (None, -code)))
         return any_left
 

@@ -2,6 +2,7 @@
 
 The keeper says `ready` and gets one `Order`. It answers `failed` or `started`, then sends `beat` and `exited` as they
 happen, and `ended` last. The supervisor ends a tree by closing its side, which is also what its death does.
+An order may have a lease, which each further line from the supervisor extends. The tree ends with it.
 """
 
 import json
@@ -19,6 +20,7 @@ class Order(NamedTuple):
     marker: str
     record: str  # the path of the tree's record
     sandbox: list[str]  # the command that makes one, or nothing
+    lease_ends: float  # on time.monotonic()
 
 
 class Report(StrEnum):
