@@ -170,17 +170,18 @@ async def test_salvage_waits_out_a_lease_even_without_a_cluster(bench):
     assert await bench.local.salvage(replace(bench.workspace, folder=bench.folder / "another")) is None
 
 
-async def test_a_lost_check_runs_again_and_a_cancelled_one_leaves_no_process(bench, node):
+async def test_neither_a_lost_check_nor_a_cancelled_one_leaves_a_process(bench, node):
     node.cluster = {"lease": "3s"}
     pid = bench.folder / "pid"
-    command = f"[ -e '{pid}' ] && exec cat README; echo $$ > '{pid}'; exec sleep 600"
+    command = f"echo $$ > '{pid}'; exec sleep 600"
     spec = CheckSpec(bench.repository, bench.folder / "check", bench.head(), None, command, 600, 0.2)
     checker = RayChecker(node, node.settings)
 
     check = asyncio.create_task(checker.check(spec))
     await written(pid)
     node.cut_off.update(node.actors)
-    assert (await check).output == "hello\n"
+    with pytest.raises(WatchkeepError, match="was lost"):
+        await check
     assert is_gone(pid)
 
     pid.unlink()
@@ -219,6 +220,7 @@ async def test_a_full_backlog_drops_only_output_and_says_so():
         ("ray://head:10001", None, "not HOST:PORT"),
         ("head:port", None, "not HOST:PORT"),
         ("head:6379", "supervisor:80", "not a server's URL"),
+        ("head:6379", "https://proxy/keep", "not a server's URL"),
         ("head:6379", None, "could not reach"),
         ("head:6379", "http://0.0.0.0:80", "could not reach"),
         ("head:6379", "http://[::1]:80", "could not reach"),

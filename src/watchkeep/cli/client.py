@@ -6,7 +6,7 @@ import select
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -97,8 +97,13 @@ class Client:
         )
 
 
+def _connection(url: str, timeout: float) -> HTTPConnection:
+    address = urlsplit(url)
+    return (HTTPSConnection if address.scheme == "https" else HTTPConnection)(address.netloc, timeout=timeout)
+
+
 def _probe(url: str) -> None:
-    connection = HTTPConnection(urlsplit(url).netloc, timeout=_PROBE)
+    connection = _connection(url, _PROBE)
     try:
         connection.request("GET", "/health")
         connection.getresponse().read()
@@ -110,7 +115,7 @@ def _probe(url: str) -> None:
 
 def post(url: str, path: str, token: str, body: str, headers: dict[str, str] | None = None) -> Json:
     """Waits as long as the server shows itself alive, and so always longer than the server's own deadline."""
-    connection = HTTPConnection(urlsplit(url).netloc, timeout=_PROBE * 4)
+    connection = _connection(url, _PROBE * 4)
     try:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | (headers or {})
         connection.request("POST", quote(path), body.encode(errors="surrogateescape"), headers)
@@ -118,7 +123,13 @@ def post(url: str, path: str, token: str, body: str, headers: dict[str, str] | N
             # A server that is shutting down takes no new connection, and still answers on this one.
             with suppress(ConnectionRefusedError):
                 _probe(url)
-        reply: Json = json.load(connection.getresponse())
+        if isinstance(connection, HTTPSConnection):
+            # TLS's own records make the socket readable long before the reply. The proxy bounds the wait.
+            connection.sock.settimeout(None)
+        response = connection.getresponse()
+        if response.headers.get_content_type() != "application/json":
+            raise HTTPException(f"{url} said {response.status} {response.reason}")
+        reply: Json = json.load(response)
         return reply
     finally:
         connection.close()

@@ -23,7 +23,7 @@ class Addresses:
             )
         if self.url is not None:
             url = _split(self.url)
-            if not url or url.scheme not in ("http", "https") or url.query or url.fragment:
+            if not url or url.scheme not in ("http", "https") or url.path.strip("/") or url.query or url.fragment:
                 raise WatchkeepError(
                     Code.INVALID_INPUT, f"--url: {self.url!r} is not a server's URL.", "Try --url http://HOST:PORT."
                 )

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import structlog
-
 from watchkeep.cluster.host import Host
 from watchkeep.cluster.link import Link
 from watchkeep.cluster.mirror import Source
@@ -11,11 +9,10 @@ from watchkeep.cluster.remote import Remote
 from watchkeep.cluster.wire import Lost
 from watchkeep.config.home_settings import HomeSettings
 from watchkeep.git.repository import Repository
+from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.work import Outcome
 from watchkeep.processes.shielding import finish_anyway
 from watchkeep.runner.checks import CheckSpec
-
-log = structlog.get_logger()
 
 
 class RayChecker:
@@ -26,15 +23,17 @@ class RayChecker:
     async def check(self, spec: CheckSpec) -> Outcome:
         repository = await Repository.open(spec.repository)
         source = await Source.of(repository, spec.commit)
-        while True:
-            remote = Remote(self._link, self._settings().cluster.lease, spec.grace)
-            try:
-                await remote.place(spec.resources, source, repository, spec.folder)
-                return await _check_on(remote, spec)
-            except Lost as cause:
-                log.warning("a check's machine was lost, so it runs again", machine=remote.machine, cause=str(cause))
-            finally:
-                remote.kill()
+        remote = Remote(self._link, self._settings().cluster.lease, spec.grace)
+        try:
+            await remote.place(spec.resources, source, repository, spec.folder)
+            return await _check_on(remote, spec)
+        except Lost as cause:
+            # A fault of the landing, which is counted: it may be the check that takes its machine down.
+            raise WatchkeepError(
+                Code.UNAVAILABLE, f"The check's machine, {remote.machine}, was lost: {cause}.", "See Ray's logs there."
+            ) from None
+        finally:
+            remote.kill()
 
 
 async def _check_on(remote: Remote, spec: CheckSpec) -> Outcome:
