@@ -1,8 +1,12 @@
 import asyncio
+from functools import partial
 
 import pytest
 
 from tests.support.waiting import eventually
+from watchkeep.board.spending import book_usage
+from watchkeep.model.observations import Usage
+from watchkeep.model.vitals import Vitals
 
 
 @pytest.fixture
@@ -41,6 +45,41 @@ async def test_wait_answers_unsettled_when_its_time_is_up(board, parent):
     board.configure(limits={"wait": "0.01s"})
     await delegate(parent)
     assert (await parent.do("wait"))["settled"] is False
+
+
+async def test_a_parent_that_went_back_to_its_own_work_after_an_unsettled_wait_is_left_alone(board, parent):
+    board.configure(workers=2, limits={"wait": "0.01s"})
+    await delegate(parent)
+    await parent.do("wait")
+    await board.complete(await board.next_run())
+    parent.vitals = Vitals(in_turn=True, owed=1000)
+    await board.dispatch()
+    assert not parent.signalled
+
+
+async def test_a_parent_whose_child_is_at_its_cap_waits_without_a_run_until_that_is_raised(board, parent):
+    board.configure(workers=2, limits={"task_cost": 1})
+    await delegate(parent)
+    child = await board.next_run()
+    await board.store.write(partial(book_usage, run_id=child.id, usage=Usage(cost=2)))
+    await board.dispatch()
+    await child.exit(code=1)
+    waiting = asyncio.create_task(parent.do("wait"))
+    await eventually(lambda: dispatched(board, until=lambda: parent.signalled))
+    assert not (await waiting)["settled"]
+    await parent.exit(code=1)
+    assert await board.dispatch() == []
+    assert not (await board.here("status"))["projects"][0]["moving"]
+
+    board.configure(limits={"task_cost": 10})
+    await board.complete(await board.next_run())
+    assert (await board.next_run()).task == parent.task
+    assert (await board.task(parent.task)).breakers == ()
+
+
+async def dispatched(board, until):
+    await board.dispatch()
+    return until()
 
 
 async def test_nothing_to_wait_for_is_refused_and_earns_no_exemption(board, parent):

@@ -5,13 +5,16 @@ import pytest
 from tests.support.situations import NOW, judge, run, task
 from watchkeep.model.job import Job, JobStatus
 from watchkeep.model.observations import Pulse
+from watchkeep.model.pause import Pause
 from watchkeep.model.probe import Probe
+from watchkeep.model.run import Cause
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, BlockKind
 from watchkeep.model.vitals import Standing, Step, Vitals
 from watchkeep.rules import vitals as clocks
 from watchkeep.rules.actions import EndRun
 from watchkeep.rules.liveness import Life, life_of
+from watchkeep.rules.pauses import silent_provider
 
 WORKING = Vitals(takes_prompts=True, in_turn=True, pulse=Pulse())
 COMMAND = replace(WORKING, takes_prompts=False)
@@ -137,7 +140,7 @@ def test_a_clock_that_goes_backwards_ages_no_one():
 
 
 @pytest.mark.parametrize(
-    ("quiet", "ended"), [((600, 300), [1, 2]), ((600, 299), []), ((600, 600, 0, 0, 0), []), ((600, 600, 0), [1, 2])]
+    ("quiet", "ended"), [((600, 300), [1]), ((600, 299), []), ((600, 600, 0, 0, 0), []), ((600, 600, 0), [1, 2])]
 )
 def test_silence_on_several_tasks_at_once_is_the_providers(quiet, ended):
     ids = range(1, len(quiet) + 1)
@@ -145,6 +148,15 @@ def test_silence_on_several_tasks_at_once_is_the_providers(quiet, ended):
     actions = judge(*(replace(RUNNING, id=n) for n in ids), runs=map(run, ids), vitals=vitals).actions
     blameless = {one.run.task for one in actions if isinstance(one, EndRun) and one.ending.cause == "provider_silent"}
     assert sorted(blameless) == ended
+
+
+def test_a_run_that_meets_the_same_outage_later_is_not_blamed_either():
+    pause = Pause(launch="", agent="claude", cause=Cause.PROVIDER_SILENT, detail="", since=NOW, until=NOW + 300)
+    first = run(2, ending=silent_provider(600))
+    for others, board in (([first], {}), ([], {"pauses": {"": pause}})):
+        tasks = RUNNING, replace(RUNNING, id=2)
+        decisions = judge(*tasks, runs=[run(1), *others], board=board, vitals={101: after(600)})
+        assert EndRun(run(1), silent_provider(600)) in decisions.actions
 
 
 def test_any_verb_is_a_sign_of_life_and_only_a_write_is_progress():

@@ -84,3 +84,35 @@ def test_a_stopped_parent_is_never_recovered(vitals):
     assert isinstance(look(vitals, DONE)[0], TakeStep | EndRun)
     stopped = replace(PARENT, status=Status.STOPPED, stop=Stop(1, Status.PENDING))
     assert look(vitals, DONE, parent=stopped)[0] == SignalEnd(WAITING, linger=0)
+
+
+@pytest.mark.parametrize(
+    "children",
+    [
+        [task(2, parent=1, cost=9.0)],
+        [task(2, parent=1, after=(3,)), task(3, parent=1, agent="forgotten")],
+        [task(2, parent=1, status=Status.RUNNING), task(3, parent=2, cost=9.0)],
+    ],
+    ids=["at its cap", "behind one without an agent", "above one at its cap"],
+)
+def test_children_that_only_a_person_can_start_keep_no_parent_alive(children):
+    def of_parent(live, *others):
+        config = {"limits": {"task_cost": 5}}
+        decisions = judge(PARENT, *children, *others, runs=[live], vitals={101: QUIET}, config=config)
+        return [one.ending.cause for one in decisions.actions if isinstance(one, EndRun)], decisions.standing[101]
+
+    assert of_parent(WAITING) == (["waiting"], Standing.WORKING)
+    assert of_parent(run(1)) == ([], Standing.WORKING)
+    assert of_parent(WAITING, task(9, parent=1)) == ([], Standing.EXCUSED)
+
+
+@pytest.mark.parametrize(
+    ("live", "seconds", "ends"), [(WAITING, 74, []), (WAITING, 75, ["waiting"]), (run(1), 1e6, [])]
+)
+def test_a_waiting_parent_gives_up_its_machine_to_a_run_that_finds_no_room(live, seconds, ends):
+    child, vitals = (
+        task(2, parent=1, status=Status.RUNNING),
+        {101: QUIET, 102: Vitals(queued="No room.", awake=seconds)},
+    )
+    actions = judge(PARENT, child, runs=[live, run(2)], vitals=vitals).actions
+    assert [action.ending.cause for action in actions] == ends

@@ -30,7 +30,7 @@ class Agent:
         self.dice = self.world.dice(f"{type(self).__name__} {earlier} of task {self.task}")
         self.permits = asyncio.Queue()
         self.is_healthy = True  # so far, in all of its run
-        self.is_deaf = self.was_quiet = self.gave_up = self.lost_its_save = False
+        self.is_deaf = self.gave_up = self.lost_its_save = False
         self.ailment = None
         self.calls = {}  # the unanswered ones, and when each was made
         self.tokens = 0
@@ -118,7 +118,6 @@ class Agent:
     async def think(self):
         """Now and then for nearly as long as the limits allow, and without a sign."""
         if (luck := self.dice.random()) < 0.08:
-            self.was_quiet = True
             await asyncio.sleep(settings.SILENCE - 2 * settings.HEARTBEAT)
         elif luck < 0.12:
             self._open_tool()

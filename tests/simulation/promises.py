@@ -288,12 +288,14 @@ class AHealthyAgentIsLeftAlone(Promise):
         undecided = {run.id for run in before.runs if run.ending is None}
         for run in (*self.board.runs, *self.closed_runs(before)):
             agent = self.world.agents.get(run.id)
-            if run.ending and run.id in undecided and agent and agent.is_healthy and not self._is_excused(run, agent):
+            if (
+                run.ending
+                and run.id in undecided
+                and agent
+                and agent.is_healthy
+                and run.ending.cause not in self.EXCUSES
+            ):
                 self.broken(f"{agent} was ended: {run.ending.detail}")
-
-    def _is_excused(self, run, agent):
-        # Beside one that is silent, one that has been quiet for half as long looks like an outage of their provider.
-        return run.ending.cause in self.EXCUSES or (run.ending.cause is Cause.PROVIDER_SILENT and agent.was_quiet)
 
 
 PROMISES = (

@@ -91,7 +91,7 @@ class Run:
     continuation: bool = False
     machine: str | None = None  # in a cluster; for people to read
     prepared: bool = False  # its workspace is there, so a job can run in it
-    waiting: bool = False  # it has called `wait`, and not had the results yet
+    waiting: bool = False  # it has called `wait`, and not had the reply
     in_turn: bool = False  # kept for a lead only, whose prompts queue
     reminders: int = 0
     turned_back: bool = False  # by `tracing_gap`

@@ -1,5 +1,7 @@
 """What a parent waits for, and when it goes on."""
 
+from collections.abc import Mapping
+
 from watchkeep.model import wording
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
@@ -58,6 +60,22 @@ def children_wait(task: Task, snapshot: Snapshot) -> Waiting | None:
         detail = f"Its children need a person: {wording.tasks(child.id for child in stuck)}"
         return Waiting(On.CHILDREN, EndedBy.TASK, detail, f"watchkeep show {stuck[0].id}")
     return None
+
+
+def held_by_a_person(snapshot: Snapshot, waiting: Mapping[int, Waiting]) -> set[int]:
+    """The tasks whose wait only a person ends, even at several removes. The board alone shows no cap or disk."""
+    held = {task for task, wait in waiting.items() if wait.ended_by is EndedBy.PERSON}
+
+    def is_held(task: Task, on: On) -> bool:
+        if on is On.DEPENDENCY:
+            return not held.isdisjoint(task.after)
+        return on is On.CHILDREN and all(child.id in held for child in moving_children(task, snapshot))
+
+    known = None
+    while known != len(held):
+        known = len(held)
+        held.update(task for task, wait in waiting.items() if is_held(snapshot.tasks[task], wait.on))
+    return held
 
 
 def is_brought_back(task: Task) -> bool:

@@ -13,7 +13,7 @@ from watchkeep.rules import budgets, goals, people
 from watchkeep.rules.actions import Action, BlockTask, RaiseAlert, ReachGoal, StartRun, TaskAction, Unblock
 from watchkeep.rules.case import Case
 from watchkeep.rules.ceilings import task_ceiling
-from watchkeep.rules.children import children_wait, moving_children
+from watchkeep.rules.children import children_wait, held_by_a_person, moving_children
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.dependencies import unmet_dependencies
 from watchkeep.rules.jobs import judge_job
@@ -51,11 +51,6 @@ class _Pass:
 
     def decide(self) -> Decisions:
         snapshot, conditions, decisions = self._snapshot, self._conditions, self._decisions
-        decisions.standing.update(
-            (run.id, standing_of(run, snapshot, conditions.vitals_of(run.id))) for run in snapshot.runs
-        )
-        for run in snapshot.runs:
-            self._act(run.project, *judge_run(run, snapshot, conditions, decisions.standing, self._now))
         for job in snapshot.jobs:
             self._act(job.project, judge_job(job, snapshot, may_start=not self._low_disk(job.project)))
         for project in snapshot.projects.values():
@@ -67,10 +62,22 @@ class _Pass:
                 decisions.moving.add(project.id)
         for task in snapshot.queue:
             self._note(task, self._judge_task(task))
+        self._judge_runs()
         for number, lead in decisions.leads.items():
             if conditions.projects[number].followed and not lead.waiting and number not in decisions.moving:
                 self._act(number, closing_sweep(number, snapshot))
         return decisions
+
+    def _judge_runs(self) -> None:
+        """After the tasks, since a parent's standing depends on what its children wait for."""
+        snapshot, conditions, standing = self._snapshot, self._conditions, self._decisions.standing
+        has_parents = any(snapshot.children_of(task) for task in snapshot.run_of)
+        held = held_by_a_person(snapshot, self._decisions.waiting) if has_parents else set()
+        standing.update(
+            (run.id, standing_of(run, snapshot, conditions.vitals_of(run.id), held)) for run in snapshot.runs
+        )
+        for run in snapshot.runs:
+            self._act(run.project, judge_run(run, snapshot, conditions, standing, self._now))
 
     def _judge_task(self, task: Task) -> Waiting | TaskAction | None:
         """None: a live run is working on it."""

@@ -61,14 +61,17 @@ def proves_agent_works(vitals: Vitals, limits: Limits) -> bool:
     return vitals.has_worked or (not vitals.takes_prompts and vitals.in_turn and vitals.worked >= limits.start)
 
 
-def provider_silence(run: Run, snapshot: Snapshot, vitals: Mapping[int, Vitals], silence: float) -> list[Run]:
-    """`run` is silent. These are the runs to end without blame, if the fault is not its own."""
-    if run.probe and (pause := snapshot.pauses.get(run.launch)):
-        return [run] if pause.failed_probes < MOST_SILENT_PROBES else []
-    alike = [one for one in snapshot.runs if one.launch == run.launch and vitals.get(one.id, Vitals()).in_turn]
+def is_provider_silent(run: Run, snapshot: Snapshot, vitals: Mapping[int, Vitals], silence: float) -> bool:
+    """`run` is silent. Whether the fault is not its own. The others are left alone until they are silent too."""
+    pause = snapshot.pauses.get(run.launch)
+    if run.probe and pause:
+        return pause.failed_probes < MOST_SILENT_PROBES
+    alike = [one for one in snapshot.runs if one.launch == run.launch]
+    if any(found and found.cause is Cause.PROVIDER_SILENT for found in (pause, *(one.ending for one in alike))):
+        return True
+    in_turn = [vitals[one.id] for one in alike if one.id in vitals and vitals[one.id].in_turn]
     # Runs meet an outage at different moments, so the others need not have been silent for quite as long.
-    silent = [one for one in alike if is_silent(vitals[one.id], silence / 2)]
-    return silent if len(silent) >= max(2, len(alike) / 2) else []
+    return sum(is_silent(one, silence / 2) for one in in_turn) >= max(2, len(in_turn) / 2)
 
 
 def silent_provider(silence: float) -> Ending:

@@ -19,42 +19,48 @@ LEFT = Ending(Cause.INTERRUPTED, Actor.SUPERVISOR, "the supervisor was told to e
 
 def judge_run(
     run: Run, snapshot: Snapshot, conditions: Conditions, standing: Mapping[int, Standing], now: float
-) -> list[RunAction]:
+) -> RunAction | None:
     task, here = snapshot.task_of(run), conditions.projects[run.project]
     if not may_act(snapshot.projects[run.project], task):
-        return [SignalEnd(run, linger=0)]
+        return SignalEnd(run, linger=0)
     if not (here.supervised and (settings := here.settings)):
-        return [SignalEnd(run, linger=0) if run.ending else EndRun(run, LEFT)]
+        return SignalEnd(run, linger=0) if run.ending else EndRun(run, LEFT)
     if run.ending:
-        return [SignalEnd(run, linger=settings.limits.grace if run.ending.cause in VOLUNTARY else 0)]
+        return SignalEnd(run, linger=settings.limits.grace if run.ending.cause in VOLUNTARY else 0)
     if run.role is Role.LEAD and (ending := dismissal(run, snapshot, settings)):
-        return [EndRun(run, ending)]
+        return EndRun(run, ending)
     today = snapshot.spending.get(run.project)
     if cap := budgets.task_cap(task, settings.limits) or budgets.daily_cap(today, settings.limits, now):
-        return [EndRun(run, Ending(Cause.BUDGET, Actor.SUPERVISOR, cap.detail[0].lower() + cap.detail[1:]))]
+        return EndRun(run, Ending(Cause.BUDGET, Actor.SUPERVISOR, cap.detail[0].lower() + cap.detail[1:]))
     return _judge_health(run, snapshot, conditions, standing, settings)
 
 
 def _judge_health(
     run: Run, snapshot: Snapshot, conditions: Conditions, standing: Mapping[int, Standing], settings: Settings
-) -> list[RunAction]:
+) -> RunAction | None:
     task, vitals, limits = snapshot.task_of(run), conditions.vitals_of(run.id), settings.limits_of(run.agent)
-    must_stay = task is not None and bool(moving_children(task, snapshot))
-    if life := liveness.judge_life(run, vitals, conditions.home.limits.stale, must_stay=must_stay):
-        return [life]
+    has_children = task is not None and bool(moving_children(task, snapshot))
+    if life := liveness.judge_life(run, vitals, conditions.home.limits.stale, must_stay=has_children):
+        return life
     if run.probe and pauses.proves_agent_works(vitals, limits):
-        return [LiftPause(run)]
-    if standing[run.id] is Standing.EXCUSED:
-        return []
-    if task and (ending := run_ceiling(run, task, vitals, limits)):
-        return [EndRun(run, ending)]
-    if standing[run.id] is Standing.OWED_RESULTS and (
-        recovery := watchdog.judge_delegation(run, snapshot, vitals, settings.delegation.interval)
+        return LiftPause(run)
+    interval = settings.delegation.interval
+    if (
+        task
+        and has_children
+        and (away := watchdog.judge_waiting(run, task, snapshot, conditions, standing[run.id], interval))
     ):
-        return [recovery]
+        return away
+    if standing[run.id] is Standing.EXCUSED:
+        return None
+    if task and (ending := run_ceiling(run, task, vitals, limits)):
+        return EndRun(run, ending)
+    if standing[run.id] is Standing.OWED_RESULTS and (
+        recovery := watchdog.judge_delegation(run, snapshot, vitals, interval)
+    ):
+        return recovery
     if liveness.is_silent(vitals, limits.silence):
         watched = {one: conditions.vitals_of(one) for one in standing if standing[one] is not Standing.EXCUSED}
-        if silent := pauses.provider_silence(run, snapshot, watched, limits.silence):
-            return [EndRun(one, pauses.silent_provider(limits.silence)) for one in silent]
-    verdict = liveness.judge_silence(run, vitals, limits) or liveness.judge_progress(run, vitals, limits)
-    return [verdict] if verdict else []
+        if pauses.is_provider_silent(run, snapshot, watched, limits.silence):
+            return EndRun(run, pauses.silent_provider(limits.silence))
+    return liveness.judge_silence(run, vitals, limits) or liveness.judge_progress(run, vitals, limits)

@@ -4,28 +4,55 @@ It goes by the state of the children and the life of the parent, never by how lo
 asked only after the Stop gate, since a stopped parent looks exactly like a frozen one.
 """
 
+from collections.abc import Set
+
 from watchkeep.model import wording
 from watchkeep.model.job import JobStatus
 from watchkeep.model.run import Actor, Cause, Ending, Role, Run
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.model.status import Status
+from watchkeep.model.task import Task
 from watchkeep.model.vitals import Standing, Step, Vitals
 from watchkeep.rules.actions import EndRun, TakeStep
 from watchkeep.rules.children import moving_children, uncollected
+from watchkeep.rules.conditions import Conditions
 
 
-def standing_of(run: Run, snapshot: Snapshot, vitals: Vitals) -> Standing:
+def standing_of(run: Run, snapshot: Snapshot, vitals: Vitals, held: Set[int]) -> Standing:
+    """`held` are the tasks that wait for a person."""
     if run.task is None or run.role is not Role.WORKER:
         return Standing.WORKING
     task = snapshot.tasks[run.task]
-    in_job = any(job.run == run.id and job.status is JobStatus.RUNNING for job in snapshot.jobs)
-    if task.status is Status.BLOCKED or in_job or moving_children(task, snapshot):
+    if _waits_for_more_than_children(run, task, snapshot):
         return Standing.EXCUSED
+    if moving := moving_children(task, snapshot):
+        return Standing.WORKING if all(child.id in held for child in moving) else Standing.EXCUSED
     # A parent that never asked for the results may be busy with its own work in a tool, or unseen as a command.
     may_be_busy = not vitals.takes_prompts or (vitals.pulse is not None and vitals.pulse.open_tool is not None)
     if uncollected(task, snapshot) and (run.waiting or not may_be_busy):
         return Standing.OWED_RESULTS
     return Standing.WORKING
+
+
+def _waits_for_more_than_children(run: Run, task: Task, snapshot: Snapshot) -> bool:
+    in_job = any(job.run == run.id and job.status is JobStatus.RUNNING for job in snapshot.jobs)
+    return in_job or task.status is Status.BLOCKED
+
+
+def judge_waiting(
+    run: Run, task: Task, snapshot: Snapshot, conditions: Conditions, standing: Standing, interval: float
+) -> EndRun | None:
+    """Of a parent with unsettled children. Where its process can only do harm, it goes on waiting without one."""
+    if not run.waiting or _waits_for_more_than_children(run, task, snapshot):
+        return None
+    unplaced = (conditions.vitals_of(other.id) for other in snapshot.runs if other.machine is None)
+    if standing is not Standing.EXCUSED:
+        detail = "its children need a person, so it waits for them without a run"
+    elif any(vitals.queued and vitals.awake >= interval for vitals in unplaced):
+        detail = "other runs need its machine, so it waits for its children without a run"
+    else:
+        return None
+    return EndRun(run, Ending(Cause.WAITING, Actor.SUPERVISOR, detail))
 
 
 def judge_delegation(run: Run, snapshot: Snapshot, vitals: Vitals, interval: float) -> TakeStep | EndRun | None:

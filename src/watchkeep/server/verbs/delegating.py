@@ -67,16 +67,16 @@ async def wait(call: Call, arguments: Wait) -> Reply:
         tasks = tx.tasks.among("id", awaited)
         return not any(task.id in snapshot.tasks and can_move(task, snapshot) for task in tasks), tasks
 
-    def collect(tx: Transaction, run: Run) -> None:
-        unchanged = [task for task in tx.tasks.among("id", awaited) if task in tasks]
-        children.collect(tx, running_task(tx, run), unchanged)
+    def end(tx: Transaction, run: Run) -> None:
+        if settled:
+            unchanged = [task for task in tx.tasks.among("id", awaited) if task in tasks]
+            children.collect(tx, running_task(tx, run), unchanged)
         _set_waiting(tx, run, False)
 
     seconds = (await call.settings()).limits.wait
     awaited = await call.write_afresh(begin)
     settled, tasks = await call.hold(look, until=lambda seen: seen[0], seconds=seconds)
-    if settled:
-        await call.note_as_told(collect)
+    await call.note_as_told(end)
     return _results(settled, tasks)
 
 
