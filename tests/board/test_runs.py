@@ -86,6 +86,8 @@ async def test_a_permission_allowed_after_its_run_has_gone_is_not_asked_for_agai
     await board.command("answer", task=run.task, text="Yes")
     run = await board.next_run()
     assert await ask(run) is True
+    assert await ask(run) is True
+    await board.store.write(partial(runs.spend_permission, task_id=run.task))
     assert await ask(run) is None
 
 

@@ -66,6 +66,19 @@ def test_a_permission_request_waits_for_a_person_and_takes_their_answer(site):
     assert site.landed_files() == {"README.md", "allowed.txt", "other-way.txt"}
 
 
+def test_a_permission_is_good_for_one_request(site):
+    asks = {"permission": "Empty the cache"}
+    site.scripted_agent({"Ask": [[asks, {"shell": 'echo yes > "$SCRATCH/allowed"'}, asks, FINISH]]}, permissions="ask")
+    task = site.add("Twice")
+    site.supervise()
+
+    site.wait_for_task(task, "blocked")
+    site.watchkeep("answer", task, "yes")
+    site.wait_for_file("allowed")
+
+    assert "Empty the cache" in site.wait_for_task(task, "blocked")["waiting"]["detail"]
+
+
 def test_after_a_restart_the_agent_continues_in_its_own_session(site):
     midway = {"shell": 'echo here > "$SCRATCH/midway"'}
     site.scripted_agent({"Long job": [[write("first.txt"), midway, {"hang": True}], [write("second.txt"), FINISH]]})

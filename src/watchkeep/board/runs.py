@@ -119,11 +119,13 @@ def request_end(tx: Transaction, run_id: int, ending: Ending) -> None:
         tx.wakes = True
 
 
-def end_turn(tx: Transaction, run_id: int, turn: TurnEnded) -> bool:
-    """Says whether the agent is to be reminded."""
+def end_turn(tx: Transaction, run_id: int, turn: TurnEnded, reminded: int) -> bool:
+    """Says whether the agent is to be reminded. It has been `reminded` times so far."""
     if not gate_is_open(tx, run_id):
         return False
     run = tx.runs[run_id]
+    if run.reminders > reminded:
+        return True  # an earlier try committed, and its answer was lost
     if ending := ending_of_turn(run, turn, awaits_children=awaits_children(tx, run)):
         request_end(tx, run_id, ending)
         return False
@@ -145,7 +147,6 @@ def ask_permission(tx: Transaction, run: Run, title: str) -> bool | None:
         return False
     task = tx.tasks[run.task]
     if task.permitted == title:
-        tx.tasks.put(replace(task, permitted=None))
         return True
     if task.block == Block(BlockKind.PERMISSION, title):
         return None  # an earlier try committed, and its answer was lost
@@ -155,12 +156,14 @@ def ask_permission(tx: Transaction, run: Run, title: str) -> bool | None:
     return None
 
 
-def collect_permission(tx: Transaction, run: Run, title: str) -> bool | None:
+def permission_answer(tx: Transaction, run: Run, title: str) -> bool | None:
     """A person's answer to the request that the run waits on. None: not yet."""
     if run.task is None or not gate_is_open(tx, run.id):
         return False
     task = tx.tasks[run.task]
-    if task.status is Status.BLOCKED:
-        return None
-    tx.tasks.put(replace(task, permitted=None))
-    return task.permitted == title
+    return None if task.status is Status.BLOCKED else task.permitted == title
+
+
+def spend_permission(tx: Transaction, task_id: int) -> None:
+    """It is good for one request. Apart from reading it, so that a write that is repeated cannot change the answer."""
+    tx.tasks.put(replace(tx.tasks[task_id], permitted=None))

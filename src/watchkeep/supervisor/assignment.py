@@ -54,10 +54,10 @@ class Assignment(ABC):
     @abstractmethod
     def remember_session(self, tx: Transaction, ready: Ready) -> None: ...
 
-    async def after_turn(self, turn: TurnEnded) -> str | None:
+    async def after_turn(self, turn: TurnEnded, reminded: int) -> str | None:
         """The next prompt, if there is to be one now."""
-        reminded = await self.context.persist(partial(runs.end_turn, run_id=self.run.id, turn=turn))
-        return render(f"{self.run.role}/reminder") if reminded else None
+        remind = await self.context.persist(partial(runs.end_turn, run_id=self.run.id, turn=turn, reminded=reminded))
+        return render(f"{self.run.role}/reminder") if remind else None
 
     async def spec(self) -> RunSpec:
         limits, session = self.settings.limits_of(self.agent.name), self.earlier_session()
@@ -144,5 +144,5 @@ class Leading(Assignment):
     def remember_session(self, tx: Transaction, ready: Ready) -> None:
         leads.remember_session(tx, self.run, ready)
 
-    async def after_turn(self, turn: TurnEnded) -> None:
+    async def after_turn(self, turn: TurnEnded, reminded: int) -> None:
         await self.context.persist(partial(leads.end_turn, run_id=self.run.id, turn=turn))

@@ -62,6 +62,7 @@ class LiveRun:
         self._next_prompt: Step | None = None
         self._linger: float | None = None
         self._booked = Usage()
+        self._reminders = 0
         self._interruption: Ending | None = None
 
     def send(self, command: Command) -> None:
@@ -183,7 +184,8 @@ class LiveRun:
         step, self._next_prompt = self._next_prompt, None
         if step is None or turn.fault:
             self.vitals = replace(self.vitals, has_worked=self.vitals.has_worked or not turn.fault)
-            if reminder := await self._assignment.after_turn(turn):
+            if reminder := await self._assignment.after_turn(turn, self._reminders):
+                self._reminders += 1
                 self._prompt(reminder)
             return
 
@@ -237,7 +239,9 @@ class LiveRun:
             allow = await self._context.persist(partial(runs.ask_permission, run=self._run, title=asked.title))
             while allow is None:
                 await store.until(lambda tx: tx.tasks[task].status is not Status.BLOCKED)
-                allow = await self._context.persist(partial(runs.collect_permission, run=self._run, title=asked.title))
+                allow = await self._context.look(partial(runs.permission_answer, run=self._run, title=asked.title))
+            if allow:
+                await self._context.persist(partial(runs.spend_permission, task_id=task))
             self.send(Permit(asked.request, allow))
 
 
