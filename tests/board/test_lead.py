@@ -111,6 +111,19 @@ async def test_a_crashed_lead_restarts_under_the_breaker(board, lead):
     await board.next_run()
 
 
+async def test_a_message_that_trips_the_lead_is_dropped_and_the_next_gets_through(board, lead):
+    for text in ("Fatal", "Harmless"):
+        await board.here("tell", text=text)
+    for runs_left in (2, 1, 0):
+        assert (await lead.begin_turn()).text == "Fatal"
+        await lead.run.exit(code=1)
+        board.now += 0 if runs_left else 300
+        lead = PlayedLead(board, await board.next_run())
+        await lead.end_turn()
+    assert (await lead.begin_turn()).text == "Harmless"
+    assert "so it is dropped: Fatal" in (await board.alerts())[-1]
+
+
 async def test_a_lead_whose_agent_is_paused_gets_no_prompt_and_comes_back_as_the_probe(board, lead):
     await (await board.start(agent="chief")).exit(code=75)
     await board.command("cancel", task=1)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from watchkeep.board import strikes
-from watchkeep.board.history import record
+from watchkeep.board.history import alert, record
 from watchkeep.board.runs import add_run, gate_is_open, request_end
 from watchkeep.config.settings import Settings
 from watchkeep.model import wording
@@ -13,6 +13,7 @@ from watchkeep.model.observations import Ready, TurnEnded
 from watchkeep.model.run import BLAMELESS, Actor, Ending, Role, Run
 from watchkeep.model.task import Session
 from watchkeep.rules.actions import PromptLead, StartLead
+from watchkeep.rules.breaker import breaker_of
 from watchkeep.rules.endings import ending_of_fault
 from watchkeep.rules.stop import may_act
 from watchkeep.store.transaction import Transaction
@@ -52,6 +53,19 @@ def after_run(tx: Transaction, run: Run, ending: Ending, why: str, settings: Set
         lead = lock_lead(tx, run.project)
         breakers = strikes.strike(tx, lead.breakers, run, why, settings.breaker)
         tx.leads.put(replace(lead, session=None, breakers=breakers))
+        if breaker_of(breakers, run.counted_as, run.configuration).tripped_at is not None:
+            _drop_message(tx, run, why)
+
+
+def _drop_message(tx: Transaction, run: Run, why: str) -> None:
+    """The one that it failed on may be the cause, and would stand before every later message for ever."""
+    if message := tx.messages.first(answered_at=None, project=run.project, run=run.id):
+        answer = f"(The message was dropped, as the lead kept failing on it: {why}.)"
+        tx.messages.put(replace(message, answered_at=tx.now, answer=answer))
+        if message.kind is MessageKind.TELL:
+            alert(
+                tx, run, f"The lead kept failing on your message, so it is dropped: {wording.shortened(message.text)}"
+            )
 
 
 def enqueue(tx: Transaction, project: int, kind: MessageKind, text: str = "") -> Message:
