@@ -116,6 +116,14 @@ def test_broken_settings_and_a_missing_repository_are_a_no_go_with_the_cause(sit
     assert "is not a git repository" in no_go(site, cwd=site.scratch)["git"]
 
 
+def test_it_looks_at_the_branch_that_tasks_start_from_whatever_is_checked_out(site):
+    site.shell_agent("watchkeep call get_task")
+    site.add("Registers the project")
+    site.git("switch", "--create", "elsewhere")
+
+    assert "Work starts from main" in site.watchkeep("doctor").stdout
+
+
 @pytest.mark.needs("a sandbox")
 def test_the_check_and_the_trial_run_in_the_projects_sandbox(site):
     confined = 'touch "$SCRATCH/escaped" || true; test ! -e "$WATCHKEEP_HOME/lock"'

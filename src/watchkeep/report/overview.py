@@ -44,6 +44,7 @@ class Overview:
         return {
             "id": project.id,
             "path": project.path,
+            "base": (here.settings and here.settings.base) or project.base,
             "branch": here.settings and here.settings.branch,
             "stopped": project.stopped_at is not None,
             "supervised": here.supervised,

@@ -20,10 +20,11 @@ class Base:
     commit: str
 
 
-async def find_base(repository: Repository, settings: Settings) -> Base:
+async def find_base(repository: Repository, settings: Settings, board: Board) -> Base:
     remedy = f'Set base = "BRANCH" in {SETTINGS_FILE}, to a branch that exists.'
-    if (name := settings.base or await repository.current_branch()) is None:
-        raise GitError.of("No branch is checked out (HEAD is detached), and the settings name no base.", remedy)
+    name = settings.base or (board.project["base"] if board.project else await repository.current_branch())
+    if name is None:
+        raise GitError.of("The settings name no base, and HEAD is or was detached, so there is none.", remedy)
     ref = f"refs/heads/{name}"
     if (commit := (await read_refs(repository, ref)).get(ref)) is None:
         raise GitError.of(f"The base branch {name} does not exist.", remedy)
@@ -35,13 +36,6 @@ async def checkout_findings(
 ) -> AsyncIterator[Finding]:
     version = await repository.git.text("version")
     yield Finding.ok("git", f"{version}. Work starts from {base.name}, at {base.commit[:10]}.")
-    if settings.base is None and board.project:
-        yield Finding.warning(
-            "git",
-            f"The settings name no base. This looks at {base.name}, but tasks start from the branch that was "
-            "checked out when the project was registered.",
-            f'Set base = "BRANCH" in {SETTINGS_FILE}.',
-        )
     changed = ("--porcelain", "--untracked-files=no", "--ignore-submodules", "--", f":(exclude){SETTINGS_FILE}")
     if await repository.git.text("status", *changed):
         yield Finding.warning(

@@ -40,7 +40,8 @@ async def examine(home: Home, folder: Path, status: Json) -> AsyncGenerator[Step
         yield Finding.ok(subject, f"{repository.root / SETTINGS_FILE} is valid.")
 
         subject = "git"
-        board, base = Board(status, repository.root), await find_base(repository, settings)
+        board = Board(status, repository.root)
+        base = await find_base(repository, settings, board)
         async for finding in checkout_findings(repository, settings, base, board):
             yield finding
         for finding in (*board.findings(settings), *safeguards.alerts(settings.endpoints)):
