@@ -70,3 +70,10 @@ async def test_a_project_is_forgotten_only_when_nothing_is_open_and_its_ids_are_
     await board.here("forget")
     assert (await board.command("projects"))["projects"] == []
     assert await board.add() > task
+
+
+async def test_a_task_can_go_back_to_the_projects_agent(board):
+    task = await board.add(agent="codex")
+    assert (await board.command("edit", task=task, priority=1))["agent"] == "codex"
+    assert (await board.command("edit", task=task, agent=""))["agent"] is None
+    assert (await board.next_run()).agent == "worker"

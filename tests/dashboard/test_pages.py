@@ -36,10 +36,12 @@ async def test_what_ails_the_supervisor_is_on_the_board(board, get, monkeypatch)
     (board.repository / "watchkeep.toml").write_text("wrokers = 2")
     failing = LoopHealth("dispatch", 2, "The disk is gone", board.now + 5)
     monkeypatch.setattr(board.backend.supervision, "loops", lambda: [failing])
+    board.context.surroundings.why_no_sandbox = "bubblewrap needs Linux"
 
     text = (await get("/")).text
     for words in ("Paused agent", "Out of credit", "NOT_SET_ANYWHERE", "wrokers", "The disk is gone", "Diverged"):
         assert words in text
+    assert "There is no sandbox: bubblewrap needs Linux" in text
 
 
 async def test_each_project_has_its_own_board_and_shows_the_needs_of_the_others(board, get, tmp_path):

@@ -62,18 +62,18 @@ class Edit:
     title: str | None = None
     body: str | None = None
     after: tuple[int, ...] | None = None
-    agent: str | None = None
+    agent: str | None = None  # empty: the project's default
     priority: int | None = None
     backlog: bool | None = None
 
 
 def edit_task(tx: Transaction, task_id: int, edit: Edit, actor: Actor) -> Task:
     before = lock_open_task(tx, task_id)
-    changes = {
-        name: value
-        for name in ("title", "body", "after", "agent", "priority")
-        if (value := getattr(edit, name)) is not None and value != getattr(before, name)
-    }
+    fields = ("title", "body", "after", "agent", "priority")
+    wanted = {name: value for name in fields if (value := getattr(edit, name)) is not None}
+    if edit.agent == "":
+        wanted["agent"] = None
+    changes = {name: value for name, value in wanted.items() if value != getattr(before, name)}
     task = replace(before, **changes)
     if changes.keys() & {"title", "body"}:
         # An agent's session holds the old text, and the strikes were against that.

@@ -86,7 +86,7 @@ def edit(
     after
         Replaces the tasks that must be done first.
     agent
-        The agent for its next run.
+        The agent for its next run; "" for the project's default.
     priority
         Higher goes first.
     backlog

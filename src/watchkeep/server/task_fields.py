@@ -41,12 +41,13 @@ class TaskChanges(Arguments):
     title: Title | None = None
     body: Text | None = None
     after: tuple[Id, ...] | None = None
-    agent: Words | None = None
+    agent: Text | None = None
+    """Empty: the project's default."""
     priority: Priority | None = None
     backlog: Flag | None = None
     """False takes the task out of the backlog, so that it starts."""
 
     def edit(self, settings: Settings | None) -> Edit:
         """The settings are needed only to look up an agent."""
-        agent = settings.require_agent(self.agent).name if settings and self.agent else None
+        agent = settings.require_agent(self.agent).name if settings and self.agent else self.agent
         return Edit(self.title, self.body, self.after, agent, self.priority, self.backlog)

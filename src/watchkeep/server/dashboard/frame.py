@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from watchkeep.config.settings import Settings
+from watchkeep.model import sandbox
 from watchkeep.model.errors import Code, WatchkeepError
 from watchkeep.model.loop import LoopHealth, LoopState
 from watchkeep.model.project import Project, Push
@@ -27,6 +28,7 @@ class ProjectState:
     needs: list[Need]
     lead_wait: Waiting | None  # set when only a person can end it
     failing_endpoints: list[Json]
+    sandbox_notice: str | None
 
     @property
     def stopped(self) -> bool:
@@ -67,7 +69,10 @@ class Frame:
             is_stuck = has_lead and wait and wait.ended_by is EndedBy.PERSON and not snapshot.lead_of(project.id).asleep
             failing = [one for one in undelivered.view(project.id, here.settings, os.environ) if one["problem"]]
             needs = needs_of(project, snapshot, decisions)
-            return ProjectState(project, here.settings, here.problem, needs, wait if is_stuck else None, failing)
+            notice = sandbox.notice(here.settings.sandbox, here.why_no_sandbox) if here.settings else None
+            return ProjectState(
+                project, here.settings, here.problem, needs, wait if is_stuck else None, failing, notice
+            )
 
         projects = {project.id: state_of(project) for project in snapshot.projects.values()}
         return cls(now, snapshot, decisions, projects, backend.supervision.home_problem, backend.supervision.loops())
