@@ -18,25 +18,26 @@ from tests.support.repositories import git, make_repository
 from tests.support.site import LANDING_BRANCH
 
 WORKERS = 4
-ROUNDS = {20: 5, 200: 3}  # by the number of tasks
+CASES = [(20, "auto", 7), (20, "off", 7), (200, "auto", 3)]  # tasks, sandbox, rounds
 AGENT = 'echo done > "task-$WATCHKEEP_TASK.txt"'
 CHECK = "true"
 
 
 def measure(folder: Path) -> Iterator[Figure]:
-    for tasks, count in ROUNDS.items():
+    for tasks, sandbox, count in CASES:
+        name = f"{tasks} instant tasks" + (", sandbox off" if sandbox == "off" else "")
         # The two take turns, so that a busy moment on the machine falls on both.
-        folders = [folder / f"{tasks} tasks, round {n}" for n in range(count)]
-        rounds = [(plain(one / "plain", tasks), *supervised(one / "supervised", tasks)) for one in folders]
+        folders = [folder / f"{name}, round {n}" for n in range(count)]
+        rounds = [(plain(one / "plain", tasks), *supervised(one / "supervised", tasks, sandbox)) for one in folders]
         baselines, durations, peaks = zip(*rounds, strict=True)
         baseline = median(baselines)
-        yield Figure(f"{tasks} instant tasks, {WORKERS} workers", "s", median(durations), 2 * baseline, baseline)
-        yield Figure(f"{tasks} instant tasks: supervisor's peak RSS", "MB", max(peaks) / 1e6, 130)
+        yield Figure(name, "s", median(durations), 2 * baseline, baseline)
+        yield Figure(f"{name}: supervisor's peak RSS", "MB", max(peaks) / 1e6, 130)
 
 
-def supervised(folder: Path, tasks: int) -> tuple[float, int]:
+def supervised(folder: Path, tasks: int, sandbox: str) -> tuple[float, int]:
     """Seconds from the first task being queued to the last being done, and the supervisor's peak RSS in bytes."""
-    with users_site(folder, AGENT, check=CHECK, workers=WORKERS) as site:
+    with users_site(folder, AGENT, check=CHECK, workers=WORKERS, sandbox=sandbox) as site:
         run = site.start("run", *(f"Task {task}" for task in range(1, tasks + 1)))
         supervisor, peak = psutil.Process(run.pid), 0
         while run.running:
