@@ -62,6 +62,21 @@ async def test_the_fallback_and_other_agents_work_on(board):
     assert await board.dispatch() == []
 
 
+async def test_a_wait_for_two_paused_agents_ends_with_the_first_of_the_pauses(board):
+    board.configure(agents={"worker": {"fallback": "spare"}, "spare": {"command": ["true", "spare"]}})
+    await all_fail(board, 1, code=75)
+    await (await board.next_run()).exit(code=75)
+    board.now += 300
+    await (await board.next_run()).exit(code=75)  # the worker's probe, which doubles its pause
+    spare = await board.next_run()
+    await spare.exit(fault=Fault(FaultKind.USAGE_LIMIT, "Not now", resets_at=board.now + 10))
+    assert await board.dispatch() == []
+
+    board.now += 10
+
+    assert (await board.next_run()).agent == "spare"
+
+
 async def test_a_failed_sign_in_alerts_once_holds_every_project_and_resume_lifts_it(board, tmp_path):
     await all_fail(board, 3, code=77)
     board.now += 300

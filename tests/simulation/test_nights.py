@@ -15,6 +15,7 @@ ONCE_FAILED = {
     32: "a shutdown that could not be written was read as a crash of every agent, with strikes",
     210: "work that had landed was sent back, when a Stop came before the landing could be read back",
     **dict.fromkeys((344, 480), "the check timed out by chance on a sound tip, and no remedy on offer ended the wait"),
+    634: "a task waited on when its fallback's pause was over, since only its own agent's was timed",
 }
 
 

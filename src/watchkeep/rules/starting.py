@@ -1,6 +1,6 @@
 """What stands before the next run of a worker, a reviewer or a lead, once no Stop or person does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from watchkeep.config.settings import Settings
 from watchkeep.model.breaker import Breaker
@@ -88,8 +88,12 @@ class Starting:
                 opening.role is not Role.LEAD or other.protocol is Protocol.ACP
             )
             # A stand-in that cannot do the task must not block it for its own agent.
-            if fits and not self._pauses.wait_for(other.launch) and not opening.has_given_up_on(other):
+            if not fits or opening.has_given_up_on(other):
+                continue
+            if (its := self._pauses.wait_for(other.launch)) is None:
                 return other
+            if its.until and paused.until and its.until < paused.until:
+                paused = replace(paused, until=its.until)
         return paused
 
     def _unconfined(self, opening: Opening) -> Waiting | None:
