@@ -124,6 +124,23 @@ def test_it_looks_at_the_branch_that_tasks_start_from_whatever_is_checked_out(si
     assert "Work starts from main" in site.watchkeep("doctor").stdout
 
 
+def test_a_script_that_only_reviews_is_tried_as_a_reviewer_and_the_remote_without_a_push(site):
+    site.shell_agent("true")
+    site.shell_agent("""watchkeep call review '{"approve": true}'""", "reviewer")
+    site.configure(review={"agent": "reviewer"}, remote="orign")
+    (site.repository / "test.sh").touch()
+
+    said = site.watchkeep("doctor").stdout
+    assert "agent reviewer: It ran, exited with code 0 and called a verb" in said
+    assert "Work would land, but not be pushed" in said
+    assert "will not see: test.sh" in said
+
+    site.git("init", "--quiet", "--bare", remote := site.root / "remote")
+    site.configure(remote=str(remote))
+    assert "can be pushed" in site.watchkeep("doctor").stdout
+    assert not site.git("ls-remote", remote)
+
+
 @pytest.mark.needs("a sandbox")
 def test_the_check_and_the_trial_run_in_the_projects_sandbox(site):
     confined = 'touch "$SCRATCH/escaped" || true; test ! -e "$WATCHKEEP_HOME/lock"'

@@ -7,6 +7,7 @@ from pathlib import Path
 from watchkeep.app.doctor.findings import Finding
 from watchkeep.config.settings import Settings
 from watchkeep.model import wording
+from watchkeep.model.run import Role
 from watchkeep.report.views import Json
 
 
@@ -32,17 +33,12 @@ class Board:
     def open_tasks(self) -> list[Json]:
         return self.project["open_tasks"] if self.project else []
 
-    def agents_in_use(self, settings: Settings) -> list[str]:
-        """A task may name an agent that the settings have lost since."""
-        names = [
-            settings.default_agent,
-            settings.lead_agent,
-            settings.review_agent,
-            *(task["agent"] for task in self.open_tasks if task["agent"]),
-        ]
-        names = [agent.name if (agent := settings.agent_named(name)) else name for name in dict.fromkeys(names)]
-        fallbacks = [fallback.name for name in names for fallback in settings.fallbacks_of(name)]
-        return list(dict.fromkeys([*names, *fallbacks]))
+    def agents_in_use(self, settings: Settings) -> dict[str, Role]:
+        """Each with the role to try it in. A script that only reviews may call what no worker can."""
+        named = (task["agent"] for task in self.open_tasks if task["agent"])
+        workers = _with_fallbacks(settings, [settings.default_agent, settings.lead_agent, *named])
+        reviewers = _with_fallbacks(settings, [settings.review_agent])
+        return {name: Role.WORKER if name in workers else Role.REVIEWER for name in (*workers, *reviewers)}
 
     def findings(self, settings: Settings) -> Iterator[Finding]:
         if self.project and self.project["stopped"]:
@@ -62,3 +58,9 @@ class Board:
                     f"The agent {pause['agent']} is paused until {pause['until']}: {pause['detail']}",
                     "Once the cause is mended, `watchkeep resume` tries it at once.",
                 )
+
+
+def _with_fallbacks(settings: Settings, names: list[str]) -> list[str]:
+    """A task may name an agent that the settings have lost since."""
+    names = [agent.name if (agent := settings.agent_named(name)) else name for name in dict.fromkeys(names)]
+    return [*names, *(fallback.name for name in names for fallback in settings.fallbacks_of(name))]

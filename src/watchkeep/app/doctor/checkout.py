@@ -7,10 +7,12 @@ from watchkeep.app.doctor.board import Board
 from watchkeep.app.doctor.findings import Finding
 from watchkeep.config.home import SETTINGS_FILE
 from watchkeep.config.settings import Settings
+from watchkeep.git import pushing
 from watchkeep.git.landing import LandingBranch
-from watchkeep.git.program import GitError
+from watchkeep.git.program import GitError, readable
 from watchkeep.git.ref_files import read_refs
 from watchkeep.git.repository import Repository
+from watchkeep.model import wording
 from watchkeep.model.errors import WatchkeepError
 
 
@@ -36,11 +38,11 @@ async def checkout_findings(
 ) -> AsyncIterator[Finding]:
     version = await repository.git.text("version")
     yield Finding.ok("git", f"{version}. Work starts from {base.name}, at {base.commit[:10]}.")
-    changed = ("--porcelain", "--untracked-files=no", "--ignore-submodules", "--", f":(exclude){SETTINGS_FILE}")
-    if await repository.git.text("status", *changed):
-        yield Finding.warning(
-            "git", "The checkout has uncommitted changes, which agents will not see.", "Commit what the tasks need."
-        )
+    changed = ("--porcelain", "--untracked-files=normal", "--ignore-submodules", "--", f":(exclude){SETTINGS_FILE}")
+    if lines := (await repository.git.text("status", *changed)).splitlines():
+        files = wording.listed((readable(line[3:]) for line in lines), most=5)
+        detail = f"The checkout has uncommitted changes, which agents will not see: {files}."
+        yield Finding.warning("git", detail, "Commit what the tasks, the check and the agents need.")
     if await repository.git.text("ls-tree", base.commit, "--", ".gitmodules"):
         yield Finding.warning(
             "git",
@@ -48,6 +50,17 @@ async def checkout_findings(
             "For work inside a submodule, make that repository a project of its own.",
         )
     yield await _landing_branch(repository, settings.branch, base, board)
+    if settings.remote:
+        yield await _remote(repository, settings.remote, settings.branch, base)
+
+
+async def _remote(repository: Repository, remote: str, branch: str, base: Base) -> Finding:
+    try:
+        commit = await pushing.branch_tip(repository, branch) or base.commit
+        await pushing.push(repository, remote, branch, commit, dry_run=True)
+    except WatchkeepError as error:
+        return Finding.warning("remote", f"Work would land, but not be pushed. {error.message}", error.remedy)
+    return Finding.ok("remote", f"{branch} can be pushed to {pushing.shown(remote)}.")
 
 
 async def _landing_branch(repository: Repository, branch: str, base: Base, board: Board) -> Finding:

@@ -18,6 +18,7 @@ from watchkeep.config.settings import Settings
 from watchkeep.git.repository import Repository
 from watchkeep.model import wording
 from watchkeep.model.errors import WatchkeepError
+from watchkeep.model.run import Role
 from watchkeep.model.run_spec import AgentSpec, Protocol
 from watchkeep.report.views import Json
 from watchkeep.runner.checks import CheckSpec
@@ -84,15 +85,15 @@ async def _check(bench: Bench, settings: Settings, base: Base) -> AsyncIterator[
     if outcome.passed:
         yield Finding.ok("check", f"{commands} passed on {base.name}.")
         return
-    remedy = f"Commit a fix, or correct {commands} in {SETTINGS_FILE}. A fresh clone has none of your ignored files."
+    remedy = f"Commit a fix, or correct {commands} in {SETTINGS_FILE}. A fresh clone has only committed files."
     if outcome.timed_out:
         remedy = f"Raise `limits.check` in {SETTINGS_FILE}, or make it quicker."
     yield Finding.failed("check", f"It fails on {base.name}: the command {outcome}.", remedy, outcome.output)
 
 
-async def _agents(bench: Bench, settings: Settings, base: Base, names: list[str]) -> AsyncIterator[Step]:
+async def _agents(bench: Bench, settings: Settings, base: Base, roles: dict[str, Role]) -> AsyncIterator[Step]:
     installed: list[AgentSpec] = []
-    for name in names:
+    for name in roles:
         if (agent := settings.agent_named(name)) is None:
             remedy = f"Add it to {SETTINGS_FILE}, or use `watchkeep edit ID --agent NAME`."
             yield Finding.failed(subject_of(name), "An open task names it, but there is no such agent.", remedy)
@@ -104,7 +105,7 @@ async def _agents(bench: Bench, settings: Settings, base: Base, names: list[str]
         yield f"Trying {wording.listed(agent.name for agent in installed)}. This spends one small turn for each agent."
     without_cost, without_tokens = [], []
     for agent in installed:
-        trial = await try_agent(bench, settings, agent, base.commit)
+        trial = await try_agent(bench, settings, agent, roles[agent.name], base.commit)
         yield (finding := diagnose(trial))
         # An agent that failed may report both once it works.
         would_have_said = agent.protocol is Protocol.COMMAND or finding.result is not Result.FAILED

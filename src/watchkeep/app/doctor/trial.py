@@ -12,7 +12,7 @@ from watchkeep.config.settings import Settings
 from watchkeep.git.refs import saved_ref
 from watchkeep.model.commands import End, Launch, Permit, Prompt
 from watchkeep.model.observations import Ended, Observation, PermissionAsked, Prepared, Ready, TurnEnded, Usage
-from watchkeep.model.run import Run
+from watchkeep.model.run import Role, Run
 from watchkeep.model.run_spec import AgentSpec, Protocol, WorkspaceSpec
 from watchkeep.model.status import Status
 from watchkeep.model.task import Task
@@ -92,13 +92,15 @@ class _Trying(Assignment):
         """None is ever continued."""
 
 
-async def try_agent(bench: Bench, settings: Settings, agent: AgentSpec, commit: str) -> Trial:
+async def try_agent(bench: Bench, settings: Settings, agent: AgentSpec, role: Role, commit: str) -> Trial:
     context, token = bench.context, secrets.token_urlsafe(32)
 
     def begin(tx: Transaction) -> Run:
-        project = bench.project.id
-        task = tx.tasks.add(Task(project=project, title="A trial, with nothing to do", status=Status.RUNNING))
-        return tx.runs.add(Run(project=project, task=task.id, agent=agent.name, token_hash=hash_token(token)))
+        project, status = bench.project.id, Status.LANDING if role is Role.REVIEWER else Status.RUNNING
+        task = tx.tasks.add(Task(project=project, title="A trial, with nothing to do", status=status))
+        return tx.runs.add(
+            Run(project=project, task=task.id, role=role, agent=agent.name, token_hash=hash_token(token))
+        )
 
     run = await context.store.write(begin)
     contact = bench.listener.contacts[token] = Contact(run.id)
