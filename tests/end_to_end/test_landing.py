@@ -129,6 +129,9 @@ def test_a_checked_out_landing_branch_is_not_moved(site):
 
     task = site.wait_for_task(site.add("Add a file"), "landing", waiting_on="person")
     assert "checked out" in task["waiting"]["detail"]
+    site.wait_for_task(site.add("Add another"), "landing", waiting_on="person")
+    [alert] = site.json("status")["projects"][0]["alerts"]
+    assert "checked out" in alert["text"]
     assert site.landed_tasks() == []
 
     site.git("worktree", "remove", str(elsewhere))

@@ -9,6 +9,7 @@ from watchkeep.board.tasks import block_task, hand_over
 from watchkeep.model import wording
 from watchkeep.model.check import CheckResult
 from watchkeep.model.run import Actor
+from watchkeep.model.run_spec import fingerprint
 from watchkeep.model.status import Status
 from watchkeep.model.task import Block, BlockKind, Checked, HandoverKind, Hold, HoldKind, Task
 from watchkeep.rules.landing import MOST_FAULTS, fault_backoff
@@ -63,9 +64,9 @@ def hold(tx: Transaction, task: Task, held: Hold, output: str = "") -> None:
         return
     tx.tasks.put(replace(task, hold=held))
     record(tx, task, "landing_held", Actor.SUPERVISOR, f"Landing waits. {held.detail.rstrip('.')}.", output=output)
-    if held.kind is HoldKind.FAILING_TIP:
-        text = f"{held.detail}. Only work that makes it pass can land."
-        alert(tx, tx.projects[task.project], text, key=f"failing tip {held.basis}")
+    is_failing = held.kind is HoldKind.FAILING_TIP
+    text = f"{held.detail}. Only work that makes it pass can land." if is_failing else f"Nothing lands. {held.detail}"
+    alert(tx, tx.projects[task.project], text, key=f"{held.kind} {fingerprint(held.basis)}")
 
 
 def release_holds(tx: Transaction, project: int) -> None:

@@ -18,6 +18,7 @@ from watchkeep.git.ref_files import read_refs
 from watchkeep.git.refs import Move, followed_ref, landed_ref, move_refs, seen_ref
 from watchkeep.git.repository import Repository
 from watchkeep.git.worktrees import find_use
+from watchkeep.model.errors import Code
 
 __all__ = ["Candidate", "Conflict", "Empty", "Followed", "LandingBranch", "Markers", "Proposal", "Protected", "Tip"]
 
@@ -73,7 +74,8 @@ class LandingBranch:
         async with self._lock:
             position = await self._look()
             if position.base is None:
-                raise GitError.of(
+                raise GitError(
+                    Code.INVALID_INPUT,
                     f"The base branch {self.base} does not exist in {self.repository.root}.",
                     "Create it, or set `base` in watchkeep.toml to a branch that exists.",
                 )
@@ -146,7 +148,8 @@ class LandingBranch:
 
     def _require_own_branch(self) -> None:
         if self.branch.casefold() == self.base.casefold():  # on macOS, names that differ in case are one ref
-            raise GitError.of(
+            raise GitError(
+                Code.INVALID_INPUT,
                 f"The landing branch {self.branch} is also the base, which Watchkeep never changes.",
                 "Set `branch` in watchkeep.toml to another name, such as watchkeep/landed.",
             )
@@ -235,5 +238,5 @@ class LandingBranch:
             names += f" and {len(files) - FILES_NAMED} more"
         return (
             f"{self.base} conflicts with {self.branch} in {names}. Merge either branch into the other and resolve "
-            f"the conflict, or delete {self.branch} to start again from {self.base}."
+            f"the conflict. Deleting {self.branch} works too, but takes away every task that you have not merged."
         )

@@ -24,7 +24,8 @@ from watchkeep.supervisor.context import Context
 
 _FOLLOWED = {
     Followed.CREATED: "Made {branch} from {base}.",
-    Followed.RECREATED: "{branch} was deleted, and is made again from {base}. Its commits are under refs/watchkeep/.",
+    Followed.RECREATED: "{branch} was deleted, and is made again from {base}. Its commits are under refs/watchkeep/: "
+    "`watchkeep report --verify` names any that you had not merged.",
     Followed.RESTARTED: "{base} holds all that has landed, so {branch} starts again from it.",
     Followed.MERGED: "Merged {base} into {branch}.",
 }
