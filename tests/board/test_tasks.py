@@ -77,3 +77,22 @@ async def test_a_task_can_go_back_to_the_projects_agent(board):
     assert (await board.command("edit", task=task, priority=1))["agent"] == "codex"
     assert (await board.command("edit", task=task, agent=""))["agent"] is None
     assert (await board.next_run()).agent == "worker"
+
+
+async def test_without_a_supervisor_a_task_names_its_canceled_dependency(board):
+    first = await board.add()
+    second = await board.add(after=[first])
+    board.context.surroundings.leave_all()
+
+    await board.command("cancel", task=first)
+
+    assert f"depends on task {first}" in (await board.waiting(second))["detail"]
+
+
+async def test_a_project_whose_folder_was_moved_says_so(board, tmp_path):
+    await board.add()
+    board.repository.rename(tmp_path / "elsewhere")
+
+    [project] = (await board.command("status"))["projects"]
+
+    assert "folder is gone" in project["settings_problem"]

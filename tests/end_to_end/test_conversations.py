@@ -69,7 +69,7 @@ def test_a_permission_request_waits_for_a_person_and_takes_their_answer(site):
 def test_a_permission_is_good_for_one_request(site):
     asks = {"permission": "Empty the cache"}
     site.scripted_agent({"Ask": [[asks, {"shell": 'echo yes > "$SCRATCH/allowed"'}, asks, FINISH]]}, permissions="ask")
-    task = site.add("Twice")
+    task = site.add("Ask")
     site.supervise()
 
     site.wait_for_task(task, "blocked")
@@ -86,8 +86,10 @@ def test_after_a_restart_the_agent_continues_in_its_own_session(site):
     site.wait_for_file("midway")
 
     supervisor.kill()
+    assert site.task(1)["waiting"]["remedy"] == "watchkeep run"
     site.watchkeep("run")
 
+    assert "its supervisor was lost" in site.watchkeep("show", 1).stdout
     methods = [request["method"] for request in site.agent_log("requests", 1)]
     assert (methods.count("session/new"), methods.count("session/resume")) == (1, 1)
     assert site.landed_files() == {"README.md", "first.txt", "second.txt"}

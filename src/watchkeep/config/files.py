@@ -38,6 +38,9 @@ def read_settings(path: Path, kind: type[T], *, required: bool = True) -> T:
         text = path.read_text(encoding="utf-8-sig")
         return kind.model_validate(tomllib.loads(text))
     except FileNotFoundError:
+        if required and not path.parent.is_dir():
+            remedy = "If it was moved, move it back. Otherwise cancel its tasks, and use `watchkeep -C FOLDER forget`."
+            raise refusal("the project's folder is gone.", remedy) from None
         if required:
             raise refusal("there is no such file.", "Run `watchkeep init` in the repository.") from None
         return kind()

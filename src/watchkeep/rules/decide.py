@@ -1,6 +1,6 @@
 """One pass of all the rules, and the order of precedence for a task. Stop is on top."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from watchkeep.model.pause import day_of
 from watchkeep.model.run import Role
@@ -92,6 +92,8 @@ class _Pass:
         if task.status is Status.BACKLOG:
             return people.in_backlog(task.id)
         if run := snapshot.run_of.get(task.id):
+            if not here.supervised:
+                return UNSUPERVISED
             if queued := self._conditions.vitals_of(run.id).queued:
                 return Waiting(On.SLOT, EndedBy.SUPERVISOR, queued)
             if run.role is Role.REVIEWER:
@@ -100,7 +102,11 @@ class _Pass:
         if not case:
             return on_person(here.problem.message, here.problem.remedy) if here.problem else UNSUPERVISED
         verdict = self._judge_idle_task(case)
-        return verdict if here.supervised or isinstance(verdict, Waiting) else UNSUPERVISED
+        if here.supervised or isinstance(verdict, Waiting):
+            return verdict
+        if isinstance(verdict, BlockTask):
+            return replace(UNSUPERVISED, detail=f"{verdict.block.detail}. The next supervisor blocks it")
+        return UNSUPERVISED
 
     def _judge_idle_task(self, case: Case) -> Waiting | TaskAction:
         task = case.task

@@ -15,6 +15,7 @@ from watchkeep.rules.lead import dismissal
 from watchkeep.rules.stop import may_act
 
 LEFT = Ending(Cause.INTERRUPTED, Actor.SUPERVISOR, "the supervisor was told to end")
+LOST = Ending(Cause.INTERRUPTED, Actor.SUPERVISOR, "its supervisor was lost")
 
 
 def judge_run(

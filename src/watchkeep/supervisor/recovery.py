@@ -7,11 +7,10 @@ from watchkeep.board.run_ends import close_run
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.observations import Ended, Fault, FaultKind
 from watchkeep.model.project import Project
-from watchkeep.model.run import Actor, Cause, Ending, Run
+from watchkeep.model.run import Run
+from watchkeep.rules.runs import LOST
 from watchkeep.supervisor.assignment import workspace_of
 from watchkeep.supervisor.context import Context
-
-_LOST = Ending(Cause.INTERRUPTED, Actor.SUPERVISOR, "its supervisor was lost")
 
 
 async def recover_run(context: Context, project: Project, run: Run) -> None:
@@ -24,4 +23,4 @@ async def recover_run(context: Context, project: Project, run: Run) -> None:
         # What it did after its last save stayed on that machine.
         ended = replace(ended, fault=Fault(FaultKind.LOST, "its supervisor was lost before its work came back"))
     settings = context.surroundings.settings_or_defaults(project)
-    await context.persist(partial(close_run, run_id=run.id, ended=ended, observed=_LOST, worked=0.0, settings=settings))
+    await context.persist(partial(close_run, run_id=run.id, ended=ended, observed=LOST, worked=0.0, settings=settings))

@@ -15,11 +15,12 @@ from watchkeep.model.commands import ToolsListed
 from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.loop import LoopHealth
 from watchkeep.model.project import Project
+from watchkeep.model.run import Ending
 from watchkeep.model.run_spec import AgentSpec
 from watchkeep.model.snapshot import Snapshot
 from watchkeep.rules.conditions import Conditions
 from watchkeep.rules.decide import Decisions, decide
-from watchkeep.rules.runs import LEFT
+from watchkeep.rules.runs import LEFT, LOST
 from watchkeep.store import queries
 from watchkeep.store.changes import Changes
 from watchkeep.store.transaction import Transaction
@@ -55,7 +56,7 @@ class Supervisor:
     async def running(self) -> AsyncIterator[None]:
         journal = Journal(self._store, await self._store.read(queries.last_event_id))
         await self._end_earlier_processes()
-        await self._store.write(_look_at_holds_again)
+        await self._store.write(_take_over)
         await self._store.write(checks.end_abandoned_checks)
         self._is_running = True
         self._loops.start("alerts", self._outbox.step, Changes())
@@ -75,7 +76,7 @@ class Supervisor:
         ending_loops = asyncio.create_task(self._loops.end())
         await asyncio.sleep(0)
         try:
-            await self._store.write(_interrupt_every_run)
+            await self._store.write(partial(_interrupt_every_run, ending=LEFT))
         except WatchkeepError as error:
             log.warning("the next start will record these runs as interrupted", cause=error.message)
         for live in self._live.all():
@@ -160,11 +161,12 @@ class Supervisor:
         await self._store.until(lambda tx: not tx.runs.first(id=tuple(run_ids), ended_at=None))
 
 
-def _look_at_holds_again(tx: Transaction) -> None:
+def _take_over(tx: Transaction) -> None:
+    _interrupt_every_run(tx, LOST)
     for project in tx.projects.find():
         landings.release_holds(tx, project.id)
 
 
-def _interrupt_every_run(tx: Transaction) -> None:
+def _interrupt_every_run(tx: Transaction, ending: Ending) -> None:
     for run in tx.runs.find(ended_at=None):
-        runs.request_end(tx, run.id, LEFT)
+        runs.request_end(tx, run.id, ending)
