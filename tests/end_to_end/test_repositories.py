@@ -93,6 +93,20 @@ def test_work_lands_in_each_kind_of_repository_and_the_checkout_stays_as_it_was(
     assert not (site.scratch / "ran").exists()
 
 
+def test_two_worktrees_with_different_bases_may_not_share_a_landing_branch(site):
+    linked, _ = linked_worktree(site)
+    first = copy.copy(linked)
+    first.repository = site.root / "first checkout"
+    first.shell_agent(AGENT)
+    first.add("From main")
+
+    assert "Set another `branch`" in linked.watchkeep("add", "From the feature", code=2).stderr
+
+    linked.configure(branch="watchkeep/feature")
+    task = linked.add("From the feature")
+    assert f"(From the feature) in {linked.repository}" in first.watchkeep("cancel", task).stdout
+
+
 def test_a_detached_head_with_no_base_is_refused_with_the_cause(site):
     site.git("switch", "--quiet", "--detach")
     assert "HEAD is detached" in site.watchkeep("init", code=2).stderr

@@ -11,7 +11,6 @@ from watchkeep.cli.client import Json, SupervisorSilentError, call_verb
 from watchkeep.cli.parameters import AsJson, FreeText, Here, Switch, TaskId
 from watchkeep.cli.terminal import say, say_json, warn
 from watchkeep.config.text_files import read_text
-from watchkeep.model import wording
 from watchkeep.model.errors import MEANINGS, Code, WatchkeepError
 from watchkeep.model.sizes import REQUEST_BYTES, TEXT_BYTES
 
@@ -102,7 +101,7 @@ def edit(
 def cancel(task: TaskId, /, *, client: Here) -> None:
     """Give up a task and its descendants for good. Their saved work is kept."""
     data = client.ask("cancel", task=task)
-    say(f"Canceled {wording.tasks(task['id'] for task in data['tasks'])}.", *render.receipt(data))
+    say(f"Canceled {render.covered(data, task)}.", *render.receipt(data))
 
 
 def stop(
@@ -134,7 +133,7 @@ def stop(
     if json:
         say_json(data)
         return
-    what = f"the project {data['project']}" if task is None else wording.tasks(one["id"] for one in data["tasks"])
+    what = f"the project {data['project']}" if task is None else render.covered(data, task)
     say(f"Stopped {what}.", *render.receipt(data), f"To go on: watchkeep resume {task or ''}".rstrip())
 
 

@@ -185,6 +185,12 @@ def status(data: Json) -> Iterator[str]:
         yield from project_status(project)
 
 
+def covered(data: Json, root: int) -> str:
+    """Ids are the home's, so a mistyped one may be another project's task. This gives that away."""
+    named = next(task for task in data["tasks"] if task["id"] == root)
+    return f"{wording.tasks(task['id'] for task in data['tasks'])} ({title(named)}) in {data['project']}"
+
+
 def receipt(data: Json) -> Iterator[str]:
     for run in data["runs"]:
         signalled = wording.count(run["processes_ended"], "process", "processes")

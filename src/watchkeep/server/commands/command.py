@@ -54,6 +54,22 @@ async def register_project(backend: Backend, folder: str) -> Project:
         return project
     backend.home.refuse_workspace(Path(folder))
     repository = await Repository.open(Path(folder))
-    read_settings(repository.root / SETTINGS_FILE, Settings)
+    settings = read_settings(repository.root / SETTINGS_FILE, Settings)
     base = await repository.current_branch()
+    for other in await backend.store.read(lambda tx: tx.projects.find()):
+        if await _lands_from_another_base(other, repository, settings.branch, settings.base or base):
+            raise WatchkeepError(
+                Code.INVALID_INPUT,
+                f"{other.path} is a worktree of the same repository, and lands on {settings.branch} from another base.",
+                f"Set another `branch` in this {SETTINGS_FILE}, or the two bases would be merged there.",
+            )
     return await backend.store.write(partial(projects.register, path=str(repository.root), base=base))
+
+
+async def _lands_from_another_base(other: Project, repository: Repository, branch: str, base: str | None) -> bool:
+    try:
+        theirs = read_settings(other.root / SETTINGS_FILE, Settings)
+        clashes = theirs.branch == branch and (theirs.base or other.base) != base
+        return clashes and (await Repository.open(other.root)).common_dir == repository.common_dir
+    except WatchkeepError:
+        return False  # it lands nothing as it is

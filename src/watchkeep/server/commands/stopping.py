@@ -53,7 +53,7 @@ async def _end(backend: Backend, project: Project, store_it: Callable[[Transacti
         tasks = tx.tasks.among("id", covered.tasks)
         return {
             "project": project.path,
-            "tasks": [{"id": task.id, "status": task.status, "saved": task.saved} for task in tasks],
+            "tasks": [{"id": one.id, "title": one.title, "status": one.status, "saved": one.saved} for one in tasks],
             "runs": [run_view(run) for run in tx.runs.among("id", covered.runs)],
         }
 
