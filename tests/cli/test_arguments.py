@@ -30,6 +30,8 @@ def test_the_folder_may_be_named_before_or_after_the_command(tmp_path):
         ("run --fro 8h -- title", "no option --fro", "put -- before it"),
         ("add --priority 1 --bakclog title", "no option --bakclog", "watchkeep add --help"),
         ("add Fix the parser", "too many arguments: the parser", "Put quotes around"),
+        ("cancel 8 9", "too many arguments: 9", "one id at a time"),
+        ("add title --after 2,3", "2,3", "--after 2 --after 3"),
         ("show abc", "abc", "watchkeep show --help"),
         ("lst", 'Did you mean "list"', "watchkeep --help"),
         ("list -C", "needs a folder", "-C DIR"),

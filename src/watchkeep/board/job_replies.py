@@ -37,7 +37,7 @@ def resolve(tx: Transaction, job_id: int, finding: Finding) -> Job:
     job = _require_job(tx, job_id)
     if not job.unresolved:
         state = f"was resolved already, as {job.finding}" if job.finding else f"is {job.status}, and needs no resolving"
-        raise WatchkeepError(Code.INVALID_STATE, f"Job {job.id} {state}.", "`watchkeep status` lists those that do.")
+        raise WatchkeepError(Code.INVALID_STATE, f"Job {job.id} {state}.", "`watchkeep status` lists what needs you.")
     found = "it did run" if finding is Finding.RAN else "it did not run"
     record_job(tx, job, "job_resolved", Actor.PERSON, f"is resolved: a person found that {found}")
     if not (task := tx.tasks[job.task]).status.is_final:

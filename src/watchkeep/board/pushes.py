@@ -19,4 +19,4 @@ def record_push(tx: Transaction, project_id: int, push: Push) -> None:
         )
     elif push.failures == 1:
         cause = wording.shortened(push.problem, 600)
-        alert(tx, project, f"The landing branch was not pushed. {cause} Work goes on, and the push is tried again.")
+        alert(tx, project, f"The landing branch was not pushed. Work goes on, and the push is tried again. {cause}")

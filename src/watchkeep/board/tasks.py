@@ -25,7 +25,9 @@ def lock_open_task(tx: Transaction, task_id: int) -> Task:
     task = require_task(tx, task_id, lock=True)
     if task.status.is_final:
         raise WatchkeepError(
-            Code.INVALID_STATE, f"Task {task.id} is {task.status}, which is final.", "Add a new task instead."
+            Code.INVALID_STATE,
+            f"Task {task.id} is {task.status}, which is final.",
+            "For more work, add a new task.",
         )
     return task
 
@@ -108,7 +110,7 @@ def block_task(tx: Transaction, task: Task, block: Block, actor: Actor = Actor.S
     task = move(tx, replace(task, block=block), Status.BLOCKED, actor, text)
     if block.kind not in (BlockKind.BREAKER, BlockKind.REVIEW):  # whose last trip has said so
         waiting = people.blocked(task.id, block)
-        alert(tx, task, f"Task {task.id} needs you. {wording.shortened(waiting.detail, 500)}\n{waiting.remedy}")
+        alert(tx, task, f"Task {task.id} needs you. {wording.shortened(waiting.detail, 500)}\n→ {waiting.remedy}")
     return task
 
 

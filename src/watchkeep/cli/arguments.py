@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
+from cyclopts import App, CoercionError, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from watchkeep.cli import (
     changing,
@@ -95,7 +95,10 @@ def _refusal(error: CycloptsError, tokens: list[str], help_command: str) -> Watc
             cause = f"There is no option {option}."
         else:
             cause = f"There are too many arguments: {' '.join(error.unused_tokens)}"
-            remedy = f"Put quotes around text of several words. {remedy}"
+            are_ids = all(token.isdecimal() for token in error.unused_tokens)
+            remedy = f"{'Give one id at a time' if are_ids else 'Put quotes around text of several words'}. {remedy}"
+    elif isinstance(error, CoercionError) and error.argument and "--after" in error.argument.names:
+        remedy = "Repeat the option for each id: --after 2 --after 3"
     return WatchkeepError(Code.INVALID_INPUT, cause, remedy)
 
 

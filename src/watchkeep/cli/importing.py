@@ -54,7 +54,7 @@ def import_(
         if not error.message[0].islower():  # it is not about the file
             raise
         name = "Standard input" if str(file) == "-" else file
-        raise WatchkeepError(error.code, f"{name}: {error.message}", f"{error.remedy} Nothing was added.") from None
+        raise WatchkeepError(error.code, f"{name}: {error.message}", f"Nothing was added. {error.remedy}") from None
     if json:
         say_json(data | {"finished": found.finished, "ignored_columns": found.ignored_columns})
     else:

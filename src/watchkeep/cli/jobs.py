@@ -30,4 +30,4 @@ def resolve(job: JobId, /, *, ran: Switch = False, did_not_run: Switch = False, 
     if ran == did_not_run:
         raise WatchkeepError(Code.INVALID_INPUT, "Say what you found.", "Give either --ran or --did-not-run.")
     data = client.ask("resolve", job=job, finding="ran" if ran else "did_not_run")
-    say(f"Resolved job {job} ({data['name']}). The agent of task {data['task']} will be told.")
+    say(f"Resolved job {job} ({data['name']}). If task {data['task']} goes on, its agent is told.")

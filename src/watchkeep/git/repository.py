@@ -89,7 +89,7 @@ async def _locate(path: Path) -> list[str]:
         case _, ["true", *_]:
             raise _refusal(f"{path} is a bare repository.", "Clone it, and use Watchkeep in the clone.")
         case _ if "not a git repository" in words:
-            raise _refusal(f"{path} is not a git repository.", "Go to one, or run `git init` and make a first commit.")
+            raise _refusal(f"{path} is not a git repository.", "Go to one, name one with -C, or run `git init`.")
         case _:
             raise _refusal(f"git cannot work in {path}: {words}", "Use a checkout in which `git status` works.")
 
