@@ -64,9 +64,12 @@ class Actor:
 
         if call.method not in self._latest or call.number > self._latest[call.method][0]:
             self._latest[call.method] = call.number, asyncio.create_task(self._carry_out(call))
-        result = await asyncio.shield(self._latest[call.method][1])
+        _, task = self._latest[call.method]
+        await asyncio.wait([task])
         # How a run ended when its lease ran out says nothing about the agent, and its work is late.
-        return Lost("its lease ran out") if time.monotonic() >= self._lease_ends else result
+        if time.monotonic() >= self._lease_ends:
+            return Lost("its lease ran out")
+        return Lost("its actor was closed") if task.cancelled() else task.result()
 
     async def _carry_out(self, call: Call) -> object:
         try:
