@@ -25,13 +25,14 @@ PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
 CAN_RUN_AGENTS := $(shell command -v npm >/dev/null && unshare --map-root-user --net true 2>/dev/null && echo yes)
 agents = $(if $(CAN_RUN_AGENTS),$(addprefix agent-,$(1)))
 
-.PHONY: help demo rehearse test test-all-agents test-cluster simulate lint bench constraints
+.PHONY: help demo rehearse test test-slow test-all-agents test-cluster simulate lint bench constraints
 
 help:
 	@echo 'make demo             watch a scripted agent work through a few tasks; needs no key'
 	@echo 'make rehearse         put the supervisor through a night of faults; SEED=N repeats one'
-	@echo 'make test             run the tests'
-	@echo 'make test-all-agents  run the tests, with Gemini CLI and Qwen Code too'
+	@echo 'make test             run the tests, but for those of the next three targets'
+	@echo 'make test-slow        run the few tests that take longest'
+	@echo 'make test-all-agents  run the tests of real agents, with Gemini CLI and Qwen Code too'
 	@echo 'make test-cluster     run the tests on a Ray cluster in network namespaces; needs Linux and root'
 	@echo 'make simulate         play 1,000 simulated nights of faults; NIGHTS=N for more, SEED=N to replay one'
 	@echo 'make lint             check style, types and layers'
@@ -47,8 +48,11 @@ rehearse: $(VENV)/.product
 test: $(VENV)/.tools $(call agents,claude codex opencode)
 	$(BIN)/pytest -n $(WORKERS) $(PYTEST_FLAGS)
 
+test-slow: $(VENV)/.tools $(call agents,claude codex)
+	$(BIN)/pytest -n $(WORKERS) --slow -m slow $(PYTEST_FLAGS)
+
 test-all-agents: $(VENV)/.tools $(call agents,claude codex opencode gemini qwen)
-	$(BIN)/pytest -n $(WORKERS) --all-agents $(PYTEST_FLAGS)
+	$(BIN)/pytest -n $(WORKERS) --all-agents --slow tests/real_agents $(PYTEST_FLAGS)
 
 test-cluster: $(VENV)/.ray
 	$(BIN)/pytest -n 2 --cluster -m cluster tests/cluster $(PYTEST_FLAGS)

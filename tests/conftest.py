@@ -22,6 +22,7 @@ ON_BOTH_DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs(
 
 def pytest_addoption(parser):
     parser.addoption("--all-agents", action="store_true", help="also run Gemini CLI and Qwen Code")
+    parser.addoption("--slow", action="store_true", help="also run the few tests that take longest")
     parser.addoption("--cluster", action="store_true", help="also run the tests that make a Ray cluster")
     parser.addoption("--fail-on-skip", action="store_true", help="treat a skipped test as a failed one")
 
@@ -56,7 +57,7 @@ def site(tmp_path):
 
 
 def pytest_collection_modifyitems(config, items):
-    for on_request in ("all_agents", "cluster"):
+    for on_request in ("all_agents", "slow", "cluster"):
         if not config.getoption(on_request):
             config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(on_request)])
             items[:] = [item for item in items if not item.get_closest_marker(on_request)]

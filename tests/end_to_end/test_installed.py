@@ -48,6 +48,7 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", [built_wheel, git_url])
 def test_the_demo_runs_from_an_installed_package(site, source, tmp_path, package):
     environment = tmp_path.resolve() / "environment"

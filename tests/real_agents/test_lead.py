@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.lead import APPROACH
 from tests.support.real_agents import install_agent, needs_real_agents
 from tests.support.scripted_model import say, verb
@@ -5,6 +7,7 @@ from tests.support.scripted_model import say, verb
 pytestmark = needs_real_agents
 
 
+@pytest.mark.slow
 def test_a_real_lead_plans_a_goal_that_lands_in_order_and_a_sweep_promotes_a_backlog_task(site, model):
     install_agent(site, "claude", model)
     # Listed last to first, so that only their dependencies can put them in order.

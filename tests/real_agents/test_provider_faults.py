@@ -22,6 +22,7 @@ def paused_after(site, model, fault, runs):
     return wait_for(paused, "the agent to be paused")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_real_agent_meets_a_401_a_usage_limit_and_a_hung_stream_and_its_task_lands(site, model, agent):
     install_agent(site, agent, model)

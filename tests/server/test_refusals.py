@@ -54,6 +54,7 @@ async def test_over_mcp_a_refusal_is_a_result_that_the_model_can_read(board, ser
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.slow
 async def test_generated_requests_get_only_what_the_description_promises(board, server):
     board.configure(workers=16, limits={"wait": "0.001s"})
     description = (await server.http.get("/openapi.json", headers=authorized(OPERATOR))).json()

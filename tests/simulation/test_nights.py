@@ -32,6 +32,7 @@ def test_a_night_keeps_every_promise_and_settles(seed, tmp_path):
     assert play(seed, tmp_path).database.snapshot.queue == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", ONCE_FAILED)
 def test_a_night_that_once_failed(seed, tmp_path):
     assert play(seed, tmp_path).database.snapshot.queue == []

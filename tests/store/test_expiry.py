@@ -150,6 +150,7 @@ async def test_a_process_frozen_past_a_deadline_carries_on_and_exits_with_a_thre
 
 
 @both
+@pytest.mark.slow
 async def test_deadlines_at_random_moments_never_misreport_or_repeat_a_write(location, database, monkeypatch):
     """Each write dawdles in Python and in its COMMIT, and its deadline falls anywhere in or around that time."""
     chance, commit, commits_past_deadline = random.Random(7), Connection.commit, []
