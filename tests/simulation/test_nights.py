@@ -11,7 +11,7 @@ from tests.simulation.night import Night
 
 ONCE_FAILED = {
     **dict.fromkeys((6, 13, 20, 25, 29), "usage was booked twice when its commit had an unknown outcome"),
-    22: "a healthy lead was ended, with a strike, when git failed once while its prompt was made",
+    **dict.fromkeys((22, 193), "a healthy lead was ended, with a strike, when git failed while its prompt was made"),
     32: "a shutdown that could not be written was read as a crash of every agent, with strikes",
     210: "work that had landed was sent back, when a Stop came before the landing could be read back",
     **dict.fromkeys((344, 480), "the check timed out by chance on a sound tip, and no remedy on offer ended the wait"),

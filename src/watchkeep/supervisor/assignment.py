@@ -8,6 +8,7 @@ from watchkeep.board import leads, runs
 from watchkeep.config.settings import Settings
 from watchkeep.git.commits import diff_of
 from watchkeep.git.refs import saved_ref
+from watchkeep.model.errors import WatchkeepError
 from watchkeep.model.lead import Lead, Message
 from watchkeep.model.observations import Ready, TurnEnded
 from watchkeep.model.project import Project
@@ -136,7 +137,11 @@ class Leading(Assignment):
         return self._render("opening", charter=charter(self.branch.project, self.settings), resumed=resumed)
 
     async def prompt_for(self, message: Message) -> str:
-        return self._render(message.kind, text=message.text, tip=(await self.branch.tip()).commit)
+        try:
+            tip = (await self.branch.tip()).commit
+        except WatchkeepError:
+            tip = None  # it is only a hint, and not worth a healthy lead or the message
+        return self._render(message.kind, text=message.text, tip=tip)
 
     def earlier_session(self) -> Session | None:
         return self.lead.session
