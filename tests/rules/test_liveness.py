@@ -159,6 +159,16 @@ def test_a_run_that_meets_the_same_outage_later_is_not_blamed_either():
         assert EndRun(run(1), silent_provider(600)) in decisions.actions
 
 
+@pytest.mark.parametrize(("failed", "blameless"), [(4, True), (5, False)])
+def test_a_probe_that_keeps_meeting_silence_is_at_last_blamed_itself(failed, blameless):
+    pause = Pause(
+        launch="", agent="claude", cause=Cause.PROVIDER_SILENT, detail="", since=NOW, until=NOW, failed_probes=failed
+    )
+    probe = run(1, probe=True)
+    decisions = judge(RUNNING, runs=[probe], board={"pauses": {"": pause}}, vitals={101: after(600)})
+    assert (EndRun(probe, silent_provider(600)) in decisions.actions) == blameless
+
+
 def test_any_verb_is_a_sign_of_life_and_only_a_write_is_progress():
     stalled = replace(after(2700), has_worked=True)
     assert verdict(clocks.with_call(stalled, wrote=False)) is Step.WARN_OF_STALL
