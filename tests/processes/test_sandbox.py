@@ -30,6 +30,7 @@ async def test_an_exit_code_is_told_from_a_signal(start, view):
     for script, exit in {
         "exit 3": Exit(3),
         "exit 255": Exit(255),
+        "exit 143": Exit(signal=15),  # a shell, the first process there, cannot tell the two apart
         "kill $$": Exit(signal=15),
         "kill -PIPE 0": Exit(signal=13),
     }.items():
