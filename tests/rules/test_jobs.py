@@ -1,28 +1,15 @@
-from dataclasses import replace
-
 import pytest
 
-from tests.support.situations import NOW, judge, run, task
-from watchkeep.model.job import Job, JobStatus
+from tests.support.situations import job, judge, run, task
+from watchkeep.model.job import JobStatus
 from watchkeep.model.status import Status
 from watchkeep.rules.actions import BeginJob, SignalJob
 
-QUEUED = Job(
-    project=1,
-    task=1,
-    run=101,
-    name="migrate",
-    command="make migrate",
-    timeout=60,
-    repeatable=False,
-    status=JobStatus.QUEUED,
-    created_at=NOW,
-)
-RUNNING = replace(QUEUED, status=JobStatus.RUNNING)
+QUEUED = job(JobStatus.QUEUED)
 
 
-def orders(job, *, prepared=True, **more):
-    decisions = judge(task(1, status=Status.RUNNING), runs=[run(1, prepared=prepared)], board={"jobs": (job,)}, **more)
+def orders(one, *, prepared=True, **more):
+    decisions = judge(task(1, status=Status.RUNNING), runs=[run(1, prepared=prepared)], board={"jobs": (one,)}, **more)
     return [type(action) for action in decisions.actions]
 
 
@@ -33,4 +20,4 @@ def test_a_job_begins_once_it_has_a_workspace_and_room_on_the_disk():
 
 @pytest.mark.parametrize(("cause", "expected"), [(None, []), ("its call was cancelled", [SignalJob])])
 def test_a_running_job_is_signalled_only_after_the_cause_is_stored(cause, expected):
-    assert orders(replace(RUNNING, cancel_cause=cause)) == expected
+    assert orders(job(JobStatus.RUNNING, cancel_cause=cause)) == expected

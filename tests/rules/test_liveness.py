@@ -2,10 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.situations import NOW, judge, run, task
-from watchkeep.model.job import Job, JobStatus
+from tests.support.situations import NOW, job, judge, paused, run, task
+from watchkeep.model.job import JobStatus
 from watchkeep.model.observations import Pulse
-from watchkeep.model.pause import Pause
 from watchkeep.model.probe import Probe
 from watchkeep.model.run import Cause
 from watchkeep.model.status import Status
@@ -112,19 +111,9 @@ def test_ten_equal_calls_are_warned_of_and_ten_more_end_the_run():
 
 def test_time_spent_waiting_for_a_person_or_a_job_counts_toward_nothing():
     asking = replace(RUNNING, status=Status.BLOCKED, block=Block(BlockKind.PERMISSION, "rm"))
-    job = Job(
-        project=1,
-        task=1,
-        run=101,
-        name="",
-        command="",
-        timeout=1,
-        repeatable=False,
-        status=JobStatus.RUNNING,
-        created_at=NOW,
-    )
+    jobs = (job(JobStatus.RUNNING),)
     assert judge(asking, runs=[run(1)]).standing[101] is Standing.EXCUSED
-    assert judge(RUNNING, runs=[run(1)], board={"jobs": (job,)}).standing[101] is Standing.EXCUSED
+    assert judge(RUNNING, runs=[run(1)], board={"jobs": jobs}).standing[101] is Standing.EXCUSED
     assert verdict(clocks.with_pulse(clocks.aged(WORKING, 86400, Standing.EXCUSED), Pulse())) is None
 
 
@@ -151,9 +140,8 @@ def test_silence_on_several_tasks_at_once_is_the_providers(quiet, ended):
 
 
 def test_a_run_that_meets_the_same_outage_later_is_not_blamed_either():
-    pause = Pause(launch="", agent="claude", cause=Cause.PROVIDER_SILENT, detail="", since=NOW, until=NOW + 300)
     first = run(2, ending=silent_provider(600))
-    for others, board in (([first], {}), ([], {"pauses": {"": pause}})):
+    for others, board in (([first], {}), ([], paused(Cause.PROVIDER_SILENT, NOW + 300))):
         tasks = RUNNING, replace(RUNNING, id=2)
         decisions = judge(*tasks, runs=[run(1), *others], board=board, vitals={101: after(600)})
         assert EndRun(run(1), silent_provider(600)) in decisions.actions
@@ -161,11 +149,9 @@ def test_a_run_that_meets_the_same_outage_later_is_not_blamed_either():
 
 @pytest.mark.parametrize(("failed", "blameless"), [(4, True), (5, False)])
 def test_a_probe_that_keeps_meeting_silence_is_at_last_blamed_itself(failed, blameless):
-    pause = Pause(
-        launch="", agent="claude", cause=Cause.PROVIDER_SILENT, detail="", since=NOW, until=NOW, failed_probes=failed
-    )
+    board = paused(Cause.PROVIDER_SILENT, NOW, failed_probes=failed)
     probe = run(1, probe=True)
-    decisions = judge(RUNNING, runs=[probe], board={"pauses": {"": pause}}, vitals={101: after(600)})
+    decisions = judge(RUNNING, runs=[probe], board=board, vitals={101: after(600)})
     assert (EndRun(probe, silent_provider(600)) in decisions.actions) == blameless
 
 

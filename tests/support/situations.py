@@ -2,6 +2,8 @@
 
 from watchkeep.config.home_settings import HomeSettings
 from watchkeep.config.settings import Settings
+from watchkeep.model.job import Job
+from watchkeep.model.pause import Pause
 from watchkeep.model.project import Project
 from watchkeep.model.run import Run
 from watchkeep.model.snapshot import Snapshot
@@ -28,6 +30,18 @@ def run(of, **fields):
         **{"id": 100 + number, "project": 1, "task": of, "agent": "claude", "token_hash": "", "started_at": NOW}
         | fields
     )
+
+
+def job(status, **fields):
+    """Of `run(1)`."""
+    asked = {"name": "migrate", "command": "make migrate", "timeout": 60, "repeatable": False}
+    return Job(project=1, task=1, run=101, status=status, created_at=NOW, **asked | fields)
+
+
+def paused(cause, until, launch="", **fields):
+    """A `board` for `judge`, on which the default agent is paused."""
+    pause = Pause(launch=launch, agent="claude", cause=cause, detail="", since=NOW, until=until, **fields)
+    return {"pauses": {launch: pause}}
 
 
 def judge(*tasks, runs=(), projects=(PROJECT,), config=None, home=None, now=NOW, here=None, board=None, **conditions):
