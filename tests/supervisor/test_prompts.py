@@ -7,7 +7,7 @@ from tests.support.waiting import eventually
 from watchkeep.git.commits import diff_of
 from watchkeep.git.program import GitError
 from watchkeep.model.run import Role
-from watchkeep.supervisor import assignment, live_run
+from watchkeep.supervisor import assignment
 
 
 @pytest.mark.parametrize(("failures", "cause"), [(2, "unfinished"), (3, "fault")])
@@ -20,7 +20,6 @@ async def test_a_prompt_is_tried_three_times_before_its_run_is_ended(tmp_path, m
         return await diff_of(git, commit)
 
     monkeypatch.setattr(assignment, "diff_of", faulty)
-    monkeypatch.setattr(live_run, "_PAUSES_BEFORE_RETRIES", (0, 0))
     here = InProcess(tmp_path)
     repository = here.project(agent="worker", review={"agent": "critic"})
     here.configure(repository, agents={"critic": {"command": ["true"]}})
